@@ -1,0 +1,73 @@
+"""Files that fumehood stores: private, versioned, and written whole or not at all."""
+
+import fcntl
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fumehood.errors import FumehoodError
+
+FORMAT = 1
+
+
+def make_private(folder: Path) -> Path:
+    """Create the folder, and any missing parents, for the user alone."""
+    if not folder.is_dir():
+        make_private(folder.parent)
+        folder.mkdir(0o700, exist_ok=True)
+    return folder
+
+
+def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
+    draft = make_private(path.parent) / f".{os.urandom(8).hex()}.draft"
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(content)
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def save(path: Path, record: Mapping[str, Any], *, durable: bool = True) -> None:
+    write_atomically(path, json.dumps({"format": FORMAT, **record}, indent=1).encode() + b"\n", durable=durable)
+
+
+def load(path: Path) -> dict[str, Any]:
+    """The stored record; empty if there is none."""
+    try:
+        record: dict[str, Any] = json.loads(path.read_bytes())
+        version = record.pop("format")
+    except FileNotFoundError:
+        return {}
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise FumehoodError(f"{path} is damaged", "restore it from a backup, or delete it to start afresh") from error
+    if version != FORMAT:
+        raise FumehoodError(f"{path} has format {version}, and this release reads {FORMAT}", "upgrade fumehood")
+    return record
+
+
+@contextmanager
+def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Hold an exclusive lock that ends with the process and leaves no file."""
+    make_private(path.parent)
+    while True:
+        with open(path, "ab") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                on_wait()
+                on_wait = lambda: None  # noqa: E731
+                fcntl.flock(file, fcntl.LOCK_EX)
+            if os.fstat(file.fileno()).st_nlink == 0:
+                continue  # The last holder removed the file that we waited on.
+            try:
+                yield
+            finally:
+                path.unlink(missing_ok=True)
+            return
