@@ -1,0 +1,5 @@
+---
+dependencies:
+  - role: pinned
+    pinned_name: claude-code
+    pinned_commands: {claude: claude}

@@ -1,0 +1,3 @@
+---
+debian_upgrade: false
+debian_installed: []

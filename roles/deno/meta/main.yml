@@ -1,0 +1,5 @@
+---
+dependencies:
+  - role: pinned
+    pinned_name: deno
+    pinned_commands: {deno: deno}

@@ -1,0 +1,5 @@
+---
+extras_installers:
+  npm: [npm, install, --global, --prefix=/usr/local, --cache=/var/tmp/npm, --no-audit, --no-fund]
+  pip: [pip, install, --break-system-packages, --ignore-installed, --no-cache-dir, --root-user-action=ignore]
+  cargo: [env, CARGO_HOME=/var/tmp/cargo, cargo, install, --locked, --no-track, --root=/usr/local, --target-dir=/var/tmp/target]

@@ -1,0 +1,4 @@
+---
+dependencies:
+  - role: debian
+    debian_packages: [golang-go]

@@ -1,0 +1,5 @@
+---
+argument_specs:
+  main:
+    short_description: Install the Java Development Kit
+    options: {}

@@ -1,0 +1,5 @@
+---
+dependencies:
+  - role: debian
+    debian_packages: [nodejs]
+  - role: npm

@@ -1,0 +1,5 @@
+---
+argument_specs:
+  main:
+    short_description: Install Node.js 24, with npm
+    options: {}

@@ -1,0 +1,3 @@
+---
+npm_ignore_scripts: true
+npm_min_release_age: 7

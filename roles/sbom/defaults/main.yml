@@ -1,0 +1,2 @@
+---
+sbom_packages: {}

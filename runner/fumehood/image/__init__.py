@@ -1,0 +1,1 @@
+"""Makes the image that sandboxes run."""

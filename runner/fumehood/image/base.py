@@ -1,0 +1,72 @@
+"""The first layer: Debian 13, bootstrapped from its signed archive or pulled by digest."""
+
+import subprocess
+import tempfile
+
+from fumehood.context import Context
+from fumehood.errors import BuildError
+from fumehood.image.downloads import download_variables
+from fumehood.image.log import Log
+from fumehood.image.stages import DEBIAN, Stage
+
+# mmdebstrap writes Debian's own address. A mirror stands in for it only while it runs.
+_BORROW = r"""
+cp "$1/etc/apt/sources.list" "$1/sources.list"
+[ -z "$APT_MIRROR" ] || perl -pi -e 's{https?://[^/]+/debian}{$ENV{APT_MIRROR}}' "$1/etc/apt/sources.list"
+[ -z "$SSL_CERT_FILE" ] || echo "Acquire::https::CaInfo \"$SSL_CERT_FILE\";" >"$1/etc/apt/apt.conf.d/build-ca"
+"""
+_RETURN = r"""
+mv "$1/sources.list" "$1/etc/apt/sources.list"
+rm -rf "$1/etc/apt/apt.conf.d/build-ca" "$1/etc/resolv.conf" "$1/etc/hostname" "$1"/var/lib/apt/lists/*_*
+rm -rf "$1"/usr/share/info/* "$1"/usr/share/locale/*/LC_MESSAGES "$1"/usr/share/man/*/*
+find "$1/usr/share/doc" -type f ! -name copyright -delete
+"""
+
+
+def make_base(context: Context, source: str, stage: Stage, log: Log) -> None:
+    can_bootstrap = context.programs.find("mmdebstrap") is not None
+    if source == "bootstrap" and not can_bootstrap:
+        raise BuildError("`base` is bootstrap, but mmdebstrap is not installed", "install it, or pass --base pull")
+    if source in ("auto", "bootstrap") and can_bootstrap:
+        _bootstrap(context, stage, log)
+    else:
+        _pull(context, DEBIAN if source in ("auto", "pull") else source, stage, log)
+
+
+def _judge(task: str, done: "subprocess.CompletedProcess[str]", log: Log) -> None:
+    log.write("base", f"{task}\n{done.stdout}{done.stderr}")
+    if done.returncode:
+        raise log.failure(task, done.stderr)
+
+
+def _bootstrap(context: Context, stage: Stage, log: Log) -> None:
+    command = [
+        "mmdebstrap",
+        "--variant=apt",
+        "--format=tar",
+        f"--architectures={stage.arch}",
+        f"--setup-hook={_BORROW}",
+        f"--customize-hook={_RETURN}",
+        "trixie",
+        "-",
+    ]
+    # It works under other user ids, which cannot enter a private TMPDIR.
+    env = {**download_variables(context), "TMPDIR": "/tmp"}
+    with tempfile.TemporaryFile() as archive:
+        _judge("Bootstrap Debian", context.programs.run(command, stdout=archive, env=env), log)
+        archive.seek(0)
+        imported = context.engine.run(
+            "import",
+            f"--platform=linux/{stage.arch}" if context.engine.name == "docker" else f"--arch={stage.arch}",
+            "-",
+            stage.ref,
+            stdin=archive,
+            check=False,
+        )
+        _judge("Import Debian", imported, log)
+
+
+def _pull(context: Context, image: str, stage: Stage, log: Log) -> None:
+    engine = context.engine
+    _judge(f"Pull {image}", engine.run("pull", f"--platform=linux/{stage.arch}", image, check=False), log)
+    engine.run("tag", image, stage.ref)

@@ -1,0 +1,66 @@
+"""The containers that a build works in. They end when this process does, however it ends."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fumehood.context import Context
+from fumehood.engine import LABEL
+from fumehood.errors import BuildError
+from fumehood.image.downloads import CA_VARIABLES, PROXY_VARIABLES, ca_bundle, download_variables
+
+VOLUME = "fumehood-downloads"
+CACHE = "/mnt/by-hash"
+UNPACKED = "/mnt/unpacked"
+_CA_FILE = "/tmp/build-ca.pem"
+
+
+def task_variables(context: Context) -> dict[str, str]:
+    """Given to each command and never to the container, whose own variables a commit would keep."""
+    ca = dict.fromkeys(CA_VARIABLES, _CA_FILE) if context.env.get("SSL_CERT_FILE") else {}
+    return {**download_variables(context), **ca, "HOME": "/tmp/home", "LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+@contextmanager
+def build_container(context: Context, image: str, *, writes: str = "") -> Iterator[str]:
+    """Run the image, and yield the container's name.
+
+    The downloads are read-only, except in the container that `writes` a folder there, which goes when it ends.
+    """
+    engine, name, ca = context.engine, f"fumehood-build-{os.urandom(6).hex()}", ca_bundle(context)
+    # Its life is its input: once that closes, it is removed.
+    script = f'head -c {len(ca)} >{_CA_FILE} && mkdir /tmp/home && echo ready && cat; rm -rf -- "$@"'
+    command = [
+        *(engine.program, "run", "--rm", "--interactive", "--detach-keys=", "--pull=never", "--log-driver=none"),
+        f"--name={name}",
+        "--network=host",
+        "--user=0:0",
+        "--security-opt=label=disable",
+        "--tmpfs=/tmp:exec,mode=1777",
+        f"--volume={VOLUME}:/mnt:{'rw' if writes else 'ro'}",
+        *(f"--env={variable}=" for variable in PROXY_VARIABLES),  # Or the engine copies the user's.
+        *(image, "sh", "-c", script, "sh", *([writes] if writes else [])),
+    ]
+    pipe = subprocess.PIPE
+    with context.programs.start(command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0) as process:
+        assert process.stdin and process.stdout and process.stderr
+        try:
+            process.stdin.write(ca)
+            ready = process.stdout.readline()
+        except BrokenPipeError:
+            ready = b""
+        if not ready:
+            said = process.stderr.read().decode(errors="replace").strip()
+            raise BuildError(
+                f"{engine.name} cannot start a build container: {said}",
+                "for another architecture, install qemu-user-static; otherwise run `fumehood doctor`",
+            )
+        try:
+            yield name
+        finally:
+            process.communicate()
+
+
+def make_volume(context: Context) -> None:
+    context.engine.run("volume", "create", f"--label={LABEL}.downloads=true", VOLUME, check=False)

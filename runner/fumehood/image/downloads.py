@@ -1,0 +1,37 @@
+"""How a build reaches its registries: the user's proxy, CA and mirrors. Any of them may hold a secret."""
+
+import re
+from pathlib import Path
+
+from fumehood.context import Context
+from fumehood.errors import BuildError
+
+PROXY_VARIABLES = [case(f"{name}_proxy") for name in ("http", "https", "ftp", "all", "no") for case in (str, str.upper)]
+CA_VARIABLES = ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO")
+
+
+def download_variables(context: Context) -> dict[str, str]:
+    """Variables for the clients. A mirror that the host's own npm or pip is given by variable counts too."""
+    env, settings = context.env, context.settings
+    variables = {
+        **{name: env.get(name) or env.get(name.swapcase(), "") for name in PROXY_VARIABLES},
+        "APT_MIRROR": settings.apt_mirror,
+        "CONDA_MIRROR": settings.conda_mirror,
+        "NPM_CONFIG_REGISTRY": settings.npm_mirror or env.get("NPM_CONFIG_REGISTRY") or env.get("npm_config_registry"),
+        "PIP_INDEX_URL": settings.pip_mirror or env.get("PIP_INDEX_URL"),
+    }
+    return {name: value for name, value in variables.items() if value}
+
+
+def ca_bundle(context: Context) -> bytes:
+    path = context.env.get("SSL_CERT_FILE")
+    try:
+        return Path(path).read_bytes() if path else b""
+    except OSError as error:
+        problem = f"cannot read {path}, which SSL_CERT_FILE names: {error.strerror}"
+        raise BuildError(problem, "point it at your CA bundle, or unset it") from error
+
+
+def redacted(text: str) -> str:
+    """Without the login or query of any address in it."""
+    return re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", re.sub(r"://[^/\s]*@", "://", text))
