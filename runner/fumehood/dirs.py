@@ -53,6 +53,11 @@ class Dirs(NamedTuple):
         return (self.config, self.data, self.cache, self.runtime)
 
     @property
+    def owner(self) -> str:
+        """Tells our containers and volumes from those of other users of the same engine."""
+        return digest(os.getuid(), str(self.data), length=8)
+
+    @property
     def projects(self) -> Path:
         return self.data / "projects"
 

@@ -3,11 +3,13 @@
 import os
 import subprocess
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from fumehood.dirs import Dirs
 from fumehood.errors import FumehoodError
+from fumehood.exposure import Exposure
 
 # These name code to load, and often point into a project.
 _LOADER_VARIABLES = ("PYTHON", "LD_", "DYLD_", "BASH_ENV", "PERL5", "OPENSSL_CONF", "OPENSSL_MODULES")
@@ -18,31 +20,23 @@ class Programs:
     """The user's programs and environment, less what any project could have planted."""
 
     def __init__(self, env: Mapping[str, str], dirs: Dirs, project: Path | None) -> None:
-        self._user_env = env
-        self._dirs = dirs
-        self._project = project
-
-    def sandbox_can_write(self, path: str | Path) -> bool:
-        """Whether the path, or any link on the way to it, lies in a project that has had a sandbox."""
-        path = Path(path)
-        places = {Path(os.path.realpath(step)) for step in (path, *path.parents)}
-        places |= {parent for place in places for parent in place.parents}
-        return any(place in (self._project, self._dirs.data) or self._dirs.project(place).exists() for place in places)
+        self.user_env = env
+        self.exposure = Exposure(dirs, project)
 
     def _folders(self) -> list[str]:
-        folders = f"{self._user_env.get('PATH', '')}:{_SYSTEM_PATH}".split(":")
+        folders = f"{self.user_env.get('PATH', '')}:{_SYSTEM_PATH}".split(":")
         return [folder for folder in dict.fromkeys(folders) if os.path.isabs(folder)]
 
-    @property
+    @cached_property
     def env(self) -> dict[str, str]:
-        env = {name: value for name, value in self._user_env.items() if not name.startswith(_LOADER_VARIABLES)}
-        env["PATH"] = ":".join(folder for folder in self._folders() if not self.sandbox_can_write(folder))
+        env = {name: value for name, value in self.user_env.items() if not name.startswith(_LOADER_VARIABLES)}
+        env["PATH"] = ":".join(folder for folder in self._folders() if not self.exposure.reaches(folder))
         return env
 
     def find(self, name: str) -> str | None:
         for folder in self._folders():
             path = os.path.join(folder, name)
-            if os.path.isfile(path) and os.access(path, os.X_OK) and not self.sandbox_can_write(path):
+            if os.path.isfile(path) and os.access(path, os.X_OK) and not self.exposure.reaches(path):
                 return path
         return None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
-from fumehood.errors import SandboxError
+from fumehood.errors import SandboxError, UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,3 +30,14 @@ def runtime_dir(env: Mapping[str, str]) -> str:
             "remove it, or point XDG_RUNTIME_DIR at a private folder",
         )
     return path
+
+
+def describe_call(argv: list[str]) -> tuple[list[str], str, dict[str, str], int, int, list[int], tuple[bool, bool, bool]]:
+    """The fields of a `context.Call`, for this process."""
+    try:
+        cwd = os.getcwd()
+    except FileNotFoundError:
+        raise UsageError("this folder no longer exists", "change to your project's folder") from None
+    umask = os.umask(0o077)
+    os.umask(umask)
+    return argv, cwd, dict(os.environ), umask, os.getgid(), os.getgroups(), (os.isatty(0), os.isatty(1), os.isatty(2))

@@ -1,0 +1,1 @@
+"""The commands that users type, other than the launcher's fast path."""

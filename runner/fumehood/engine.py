@@ -1,0 +1,258 @@
+"""Podman and docker, driven through their command lines. Every difference between them lives here."""
+
+import json
+import os
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fumehood import store
+from fumehood.dirs import Dirs, digest
+from fumehood.errors import EngineError, FumehoodError
+from fumehood.programs import Programs
+
+LABEL = "fumehood"
+NAMES = ("podman", "docker")
+HOST_ALIASES = ("host.docker.internal", "host.containers.internal")
+
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+_ENDPOINT_VARIABLES = ("DOCKER_", "CONTAINER_HOST", "CONTAINER_CONNECTION", "CONTAINERS_")
+_PROBE_SECONDS = 20
+
+
+class Facts(NamedTuple):
+    """What the engine says of itself."""
+
+    name: str
+    program: str
+    endpoint: str
+    version: str
+    arch: str
+    rootless: bool
+    remote: bool
+    runtime: str
+    network: str
+    storage: str
+    volumes: str
+    cpus: int
+    memory: int
+    limits_pids: bool
+    limits_memory: bool
+    limits_cpus: bool
+
+    @property
+    def user_is_uid_0(self) -> bool:
+        """Rootless docker shows the user's files as root's, and has no way to map them back."""
+        return self.rootless and self.name == "docker"
+
+    @property
+    def keeps_id(self) -> bool:
+        return self.rootless and self.name == "podman"
+
+    @property
+    def keeps_groups(self) -> bool:
+        """A rootless container cannot name the user's groups, but crun can leave them in place."""
+        return self.keeps_id and self.runtime == "crun" and not self.remote
+
+    @property
+    def release(self) -> tuple[int, ...]:
+        return tuple(int(part) for part in self.version.split(".")[:2] if part.isdigit())
+
+
+def _podman_facts(info: dict[str, Any]) -> dict[str, Any]:
+    host = info["host"]
+    rootless = host["security"]["rootless"]
+    controllers = (host["cgroupControllers"] or []) if host["cgroupVersion"] == "v2" or not rootless else []
+    return {
+        "version": info["version"]["Version"],
+        "arch": host["arch"],
+        "rootless": rootless,
+        "remote": host["serviceIsRemote"],
+        "runtime": host["ociRuntime"]["name"],
+        "network": (host.get("rootlessNetworkCmd") or "slirp4netns") if rootless else "bridge",
+        "storage": info["store"]["graphDriverName"],
+        "volumes": info["store"]["volumePath"],
+        "cpus": host["cpus"],
+        "memory": host["memTotal"],
+        "limits_pids": "pids" in controllers,
+        "limits_memory": "memory" in controllers,
+        "limits_cpus": "cpu" in controllers,
+    }
+
+
+def _docker_facts(info: dict[str, Any]) -> dict[str, Any]:
+    enforces = info["CgroupDriver"] != "none"
+    return {
+        "version": info["ServerVersion"],
+        "arch": _ARCHITECTURES.get(info["Architecture"], info["Architecture"]),
+        "rootless": "name=rootless" in (info["SecurityOptions"] or []),
+        "remote": info["Name"] != os.uname().nodename,
+        "runtime": info["DefaultRuntime"],
+        "network": "bridge",
+        "storage": info["Driver"],
+        "volumes": f"{info['DockerRootDir']}/volumes",
+        "cpus": info["NCPU"],
+        "memory": info["MemTotal"],
+        "limits_pids": enforces and info["PidsLimit"],
+        "limits_memory": enforces and info["MemoryLimit"],
+        "limits_cpus": enforces and info["CpuCfsQuota"],
+    }
+
+
+def last_words(output: str) -> str:
+    return "\n  ".join(output.strip().splitlines()[-6:]) or "it gave no reason"
+
+
+class Engine:
+    def __init__(self, facts: Facts, programs: Programs) -> None:
+        self.facts = facts
+        self.programs = programs
+        self.name = facts.name
+        self.program = facts.program
+        self.arch = facts.arch
+        self.rootless = facts.rootless
+
+    def run(self, *args: str | Path, check: bool = True, **options: Any) -> "subprocess.CompletedProcess[str]":
+        result = self.programs.run([self.program, *args], **options)
+        if check and result.returncode:
+            raise EngineError(f"`{self.name} {args[0]}` failed: {last_words(result.stderr)}", "run `fumehood doctor`")
+        return result
+
+    def has_image(self, ref: str) -> bool:
+        return self.run("image", "inspect", "--format", "{{.Id}}", ref, check=False).returncode == 0
+
+    def prepare_image(self, ref: str) -> None:
+        """Podman may copy an image the first time that it maps the user's ID; better now than at a launch."""
+        if self.facts.keeps_id:
+            self.run("run", "--rm", "--network=none", "--userns=keep-id", "--entrypoint=true", ref)
+
+    def labelled(self, kind: str, labels: Mapping[str, str]) -> list[dict[str, Any]]:
+        """Inspect each container or volume that carries all of the labels."""
+        filters = [f"--filter=label={name}={value}" for name, value in labels.items()]
+        listing = self.run(kind, "ls", "--quiet", *(["--all"] if kind == "container" else []), *filters)
+        names = listing.stdout.split()
+        # One may have gone meanwhile. And podman takes volume filters as alternatives, so check again.
+        found = json.loads(self.run(kind, "inspect", *names, check=False).stdout or "[]") if names else []
+        return [item for item in found if labels.items() <= labels_of(item).items()]
+
+    def ensure_volume(self, name: str, labels: Mapping[str, str]) -> None:
+        """Docker labels a volume as it mounts it. Podman must be asked first."""
+        if self.name == "podman" and not Path(self.facts.volumes, name).exists():
+            options = [f"--label={key}={value}" for key, value in labels.items()]
+            created = self.run("volume", "create", *options, name, check=False)
+            if created.returncode:
+                self.run("volume", "exists", name)
+
+    def remove_container(self, name: str) -> None:
+        self.run("rm", "--force", *(["--time=0"] if self.name == "podman" else []), name, check=False, timeout=30)
+
+
+def labels_of(inspected: dict[str, Any]) -> dict[str, str]:
+    return inspected.get("Config", inspected).get("Labels") or {}
+
+
+def volume_fields(facts: Facts, labels: Mapping[str, str]) -> list[str]:
+    if facts.name == "podman":
+        return []
+    return ["volume-nocopy", *(f"volume-label={name}={value}" for name, value in labels.items())]
+
+
+def isolation_options(facts: Facts) -> list[str]:
+    """Say outright what the user's own engine settings might otherwise loosen."""
+    if facts.name == "docker":
+        return ["--network=bridge", "--userns=host", "--ipc=private", "--init=false"]
+    # Left alone, pasta would offer the host's loopback to the container.
+    network = {"pasta": "pasta:--no-map-gw,-T,none,-U,none", "slirp4netns": "slirp4netns:allow_host_loopback=false"}
+    return [
+        f"--network={network.get(facts.network, 'bridge')}",
+        *(["--userns=keep-id", "--passwd=false"] if facts.keeps_id else []),
+        *(["--group-add=keep-groups"] if facts.keeps_groups else []),
+        *("--pid=private", "--ipc=private", "--init=false", "--http-proxy=false", "--env-host=false"),
+        *("--detach-keys=", "--sdnotify=ignore", "--systemd=false"),
+    ]
+
+
+def sibling_options(facts: Facts, container: str) -> list[str]:
+    """For a second container that may change the first one's network."""
+    users = f"container:{container}" if facts.keeps_id else "host"
+    return [f"--network=container:{container}", f"--userns={users}"]
+
+
+def host_alias_options(facts: Facts, host_address: str) -> list[str]:
+    if facts.name == "podman" and facts.release >= (4, 7):
+        return []  # It adds both by itself.
+    address = host_address if facts.rootless or facts.name == "podman" else "host-gateway"
+    return [f"--add-host={alias}:{address}" for alias in HOST_ALIASES if address]
+
+
+def copies_resolvers(facts: Facts) -> bool:
+    """Whether containers get a copy of the host's resolvers, which goes stale, rather than a relay."""
+    return not facts.rootless and not facts.remote
+
+
+def probe(name: str, programs: Programs, dirs: Dirs) -> Engine:
+    program = programs.find(name)
+    if program is None:
+        raise EngineError(f"{name} is not installed", f"install {name}")
+    result = programs.run([program, "info", "--format", "{{json .}}"], timeout=_PROBE_SECONDS)
+    with suppress(ValueError, KeyError, TypeError):
+        info = json.loads(result.stdout)
+        if result.returncode == 0 and not info.get("ServerErrors"):
+            # `docker` is sometimes podman under another name.
+            name, read = ("podman", _podman_facts) if "host" in info else ("docker", _docker_facts)
+            return Engine(Facts(name, program, _endpoint(programs, dirs), **read(info)), programs)
+    raise EngineError(f"{name} does not work: {last_words(result.stderr)}", f"make `{name} info` succeed")
+
+
+def working_engines(programs: Programs, dirs: Dirs) -> Iterator[Engine]:
+    for name in NAMES:
+        with suppress(EngineError):
+            engine = probe(name, programs, dirs)
+            if engine.name == name:
+                yield engine
+
+
+def _endpoint(programs: Programs, dirs: Dirs) -> str:
+    """Changes when the same program would reach another engine, or the same one set up differently."""
+    env = programs.user_env
+    variables = sorted(item for item in env.items() if item[0].startswith(_ENDPOINT_VARIABLES))
+    docker_config = Path(env.get("DOCKER_CONFIG") or dirs.home / ".docker", "config.json")
+    context = ""
+    with suppress(OSError, ValueError, AttributeError):
+        context = json.loads(docker_config.read_bytes()).get("currentContext", "")
+    return digest(variables, context, str(dirs.home))
+
+
+def _memo(preference: str, programs: Programs, dirs: Dirs) -> Path:
+    found = [programs.find(name) for name in NAMES]
+    installed = [(path, os.stat(path).st_mtime_ns) for path in found if path]
+    return dirs.runtime / f"engine-{digest(preference, installed, _endpoint(programs, dirs), Facts._fields)}.json"
+
+
+def forget_engine(preference: str, programs: Programs, dirs: Dirs) -> None:
+    _memo(preference, programs, dirs).unlink(missing_ok=True)
+
+
+def choose_engine(preference: str, programs: Programs, dirs: Dirs) -> Engine:
+    """The named engine; for `auto`, a working podman, then docker.
+
+    Asking takes about as long as a whole launch, so the answer is kept until a start fails or the user logs out.
+    """
+    memo = _memo(preference, programs, dirs)
+    with suppress(FumehoodError, TypeError):
+        return Engine(Facts(**store.load(memo)), programs)
+    failures = []
+    for name in NAMES if preference == "auto" else (preference,):
+        try:
+            engine = probe(name, programs, dirs)
+        except EngineError as error:
+            failures.append(error)
+        else:
+            store.save(memo, engine.facts._asdict(), durable=False)
+            return engine
+    if len(failures) == 1:
+        raise failures[0]
+    reasons = "".join(f"\n  {failure.problem}" for failure in failures)
+    raise EngineError(f"no container engine works here{reasons}", "install podman, then run `fumehood doctor`")
