@@ -1,24 +1,28 @@
-"""Prints, as YAML, the pins moved to their newest versions. It needs an engine and the registries."""
+"""Moves pins to their newest versions."""
 
-import argparse
-import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import yaml
 
 from fumehood.context import Context
-from fumehood.errors import BuildError, FumehoodError
+from fumehood.errors import BuildError
 from fumehood.image.build import build_lock
 from fumehood.image.builder import Builder
 from fumehood.image.pins import File, Pin, load_pins, repinned, wanted
 from fumehood.image.spec import image_spec
-from fumehood.messages import report, say
+from fumehood.messages import say
 
 HEADER = """\
 # Every download that is not Debian's. `invoke update-pins` writes this file.
 # `follows` limits how far a version moves, and `needs` lists the files that a pin needs beside its own.
 """
+
+
+class _IndentedLists(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
 
 
 def moved(builder: Builder, fetcher: str, pins: Mapping[str, Pin]) -> dict[str, Any]:
@@ -51,26 +55,31 @@ def check_unchanged(name: str, old: Pin, new: Pin) -> None:
                 raise BuildError(problem, "find out why; to accept it, delete the pin's `sha256`")
 
 
-def as_yaml(pins: Mapping[str, Pin]) -> str:
-    return HEADER + yaml.safe_dump(dict(pins), sort_keys=False, explicit_start=True)
-
-
-def main() -> None:
-    pins = load_pins()
-    options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--only", choices=pins, action="append")
-    given, flags = options.parse_known_args()
-    context = Context.here(*flags)
+@contextmanager
+def own_builder() -> Iterator[Builder]:
+    context = Context.here()
     with build_lock(context) as ledger:
-        builder = Builder(context, image_spec(context).recipe, ledger.made)
-        with builder.fetcher() as fetcher:
-            pins |= moved(builder, fetcher, {name: pins[name] for name in given.only or pins})
-    print(as_yaml(pins), end="")
+        yield Builder(context, image_spec(context).recipe, ledger.made)
 
 
-if __name__ == "__main__":
-    try:
-        main()
-    except FumehoodError as error:
-        report(error)
-        sys.exit(1)
+def newest(builder: Builder, only: list[str]) -> str:
+    """The text of the pins file, with these pins moved, or all of them."""
+    pins = load_pins()
+    with builder.fetcher() as fetcher:
+        pins |= moved(builder, fetcher, {name: pins[name] for name in only or pins})
+    return as_yaml(pins)
+
+
+def as_yaml(pins: Mapping[str, Pin]) -> str:
+    return HEADER + yaml.dump(pins, Dumper=_IndentedLists, sort_keys=False, explicit_start=True)
+
+
+def changes(old: Mapping[str, Pin], new: Mapping[str, Pin]) -> list[str]:
+    def state(pin: Pin) -> str:
+        return f"{pin.get('version')} ({', '.join(pin.get('sha256') or ())})"
+
+    return [
+        f"{name}: {state(old[name])} -> {state(pin) if state(pin) != state(old[name]) else 'newer files'}"
+        for name, pin in new.items()
+        if pin != old[name]
+    ]

@@ -18,7 +18,7 @@ TAR = ("tar", "--extract", "--no-same-owner", "--no-same-permissions")
 
 
 def unpack_npm(file: File, archive: Path, tree: Path) -> None:
-    run(*TAR, "--strip-components=1", "--file", archive, "--directory", tree)
+    run(*TAR, "--use-compress-program=igzip", "--strip-components=1", "--file", archive, "--directory", tree)
 
 
 def unpack_conda(file: File, archive: Path, tree: Path) -> None:

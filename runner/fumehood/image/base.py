@@ -1,13 +1,21 @@
 """The first layer: Debian 13, bootstrapped from its signed archive or pulled by digest."""
 
+import hashlib
+import io
+import json
 import subprocess
+import tarfile
 import tempfile
+from datetime import UTC, datetime
+from typing import IO
 
 from fumehood.context import Context
 from fumehood.errors import BuildError
 from fumehood.image.downloads import download_variables
 from fumehood.image.log import Log
 from fumehood.image.stages import DEBIAN, Stage
+
+_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 # mmdebstrap writes Debian's own address. A mirror stands in for it only while it runs.
 _BORROW = r"""
@@ -52,21 +60,34 @@ def _bootstrap(context: Context, stage: Stage, log: Log) -> None:
     ]
     # It works under other user ids, which cannot enter a private TMPDIR.
     env = {**download_variables(context), "TMPDIR": "/tmp"}
-    with tempfile.TemporaryFile() as archive:
-        _judge("Bootstrap Debian", context.programs.run(command, stdout=archive, env=env), log)
-        archive.seek(0)
-        imported = context.engine.run(
-            "import",
-            f"--platform=linux/{stage.arch}" if context.engine.name == "docker" else f"--arch={stage.arch}",
-            "-",
-            stage.ref,
-            stdin=archive,
-            check=False,
-        )
-        _judge("Import Debian", imported, log)
+    with tempfile.TemporaryFile() as layer, tempfile.TemporaryFile() as image:
+        _judge("Bootstrap Debian", context.programs.run(command, stdout=layer, env=env), log)
+        _wrap(layer, stage, image)
+        image.seek(0)
+        _judge("Load Debian", context.engine.run("load", stdin=image, check=False), log)
+
+
+def _wrap(layer: io.BufferedRandom, stage: Stage, image: IO[bytes]) -> None:
+    """Write an image archive of one layer. `docker import` would label it with the host's architecture."""
+    layer.seek(0)
+    rootfs = {"type": "layers", "diff_ids": [f"sha256:{hashlib.file_digest(layer, 'sha256').hexdigest()}"]}
+    created = datetime.now(UTC).isoformat()
+    config = {"architecture": stage.arch, "os": "linux", "created": created, "rootfs": rootfs}
+    documents = {
+        "config.json": {**config, "config": {"Env": [f"PATH={_PATH}"]}, "history": [{"created": created}]},
+        "manifest.json": [{"Config": "config.json", "RepoTags": [stage.ref], "Layers": ["layer.tar"]}],
+    }
+    members = {name: io.BytesIO(json.dumps(document).encode()) for name, document in documents.items()}
+    with tarfile.open(fileobj=image, mode="w") as archive:
+        for name, content in {**members, "layer.tar": layer}.items():
+            member = tarfile.TarInfo(name)
+            member.size = content.seek(0, io.SEEK_END)
+            content.seek(0)
+            archive.addfile(member, content)
 
 
 def _pull(context: Context, image: str, stage: Stage, log: Log) -> None:
     engine = context.engine
     _judge(f"Pull {image}", engine.run("pull", f"--platform=linux/{stage.arch}", image, check=False), log)
     engine.run("tag", image, stage.ref)
+    engine.run("rmi", image, check=False)  # Only the name goes. Docker would not let it lead to a second architecture.

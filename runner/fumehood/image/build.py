@@ -33,10 +33,11 @@ def ensure_image(context: Context, spec: ImageSpec, *, no_cache: bool = False) -
     """
     if no_cache:
         return change_image(context, lambda choices: choices._replace(refreshed=str(time.time_ns())), spec)
-    with build_lock(context) as ledger:
-        if not context.engine.has_image(spec.ref):
-            _build(context, spec, ledger)
-            _prune(context, spec, ledger)
+    if not context.engine.has_image(spec.ref):
+        with build_lock(context) as ledger:
+            if not context.engine.has_image(spec.ref):
+                _build(context, spec, ledger)
+                _prune(context, spec, ledger)
     return spec
 
 
@@ -75,7 +76,7 @@ def build_lock(context: Context) -> Iterator[Ledger]:
 def _build(context: Context, spec: ImageSpec, ledger: Ledger) -> None:
     recipe, engine = spec.recipe, context.engine
     for role in recipe.extras.roles:
-        _check_role(context, role)
+        check_role(context, role)
     for kind in recipe.extras.packages:
         if not can_install(kind, recipe.toolchains):
             say(f"leaving out your {kind} packages, since this image has no {INSTALLERS[kind][0]}")
@@ -90,10 +91,10 @@ def _build(context: Context, spec: ImageSpec, ledger: Ledger) -> None:
     say(f"[{builder.log.seconds:3.0f} s] built {spec.ref}")
 
 
-def _check_role(context: Context, role: Path) -> None:
+def check_role(context: Context, role: Path) -> None:
     """Ansible runs on the host, so whoever can write a role can run programs here."""
     for path in (role, *files_under(str(role))):
-        if context.programs.sandbox_can_write(Path(path)):
+        if context.programs.exposure.reaches(Path(path)):
             raise UsageError(
                 f"a sandbox can write {Path(path)}, and a role can run programs on the host",
                 f"keep the role outside every project, such as in {context.dirs.config / 'roles'}",

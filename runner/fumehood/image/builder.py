@@ -4,7 +4,8 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from itertools import takewhile
 from typing import Any
 
 from fumehood.context import Context
@@ -13,9 +14,9 @@ from fumehood.image.base import make_base
 from fumehood.image.containers import CACHE, UNPACKED, build_container, make_volume
 from fumehood.image.log import Log
 from fumehood.image.pins import CONDA_CLIENT, File, files_of, load_pins
-from fumehood.image.playbook import play
+from fumehood.image.playbook import play, role_task
 from fumehood.image.spec import Recipe
-from fumehood.image.stages import Stage, fetcher_stages
+from fumehood.image.stages import Stage, fetcher_stages, pin_names
 from fumehood.messages import say
 
 
@@ -26,13 +27,13 @@ class Builder:
         self.on_made = on_made
         self.log = Log(context.dirs)
         self.folder = f"{UNPACKED}/{os.urandom(6).hex()}"
-        self._making: dict[str, threading.Lock] = {}
+        self._base_lock = threading.Lock()
         make_volume(context)
 
     def build(self, stages: Sequence[Stage]) -> None:
         files = [file for stage in stages[self._first_missing(stages) :] for file in stage.files]
         with ExitStack() as stack, ThreadPoolExecutor(1) as pool:
-            fetched = pool.submit(lambda: files and self.fetch(stack.enter_context(self.fetcher()), files))
+            fetched = pool.submit(lambda: self.fetch(stack.enter_context(self.fetcher()), files) if files else None)
             self._make_missing(stages, fetched.result)
 
     @contextmanager
@@ -50,11 +51,11 @@ class Builder:
         return {**records, "fetch_cache": CACHE, "fetch_folder": self.folder}
 
     def fetch(self, fetcher: str, files: Sequence[File]) -> None:
-        play(self.context, self.log, "fetch", fetcher, [{"name": "fetch"}], **self.fetch_variables(files))
+        play(self.context, self.log, "fetch", fetcher, [role_task("fetch")], **self.fetch_variables(files))
 
     def resolve(self, fetcher: str, wanted: Sequence[File]) -> tuple[list[File], Mapping[str, str]]:
         """The files that the registries offer, with their hashes, and why each missing pin is missing."""
-        role = {"name": "fetch", "tasks_from": "resolve"}
+        role = role_task("fetch", "resolve")
         answer = play(self.context, self.log, "resolve", fetcher, [role], **self.fetch_variables((), wanted))
         return [File(**file) for file in answer["found"]], answer["missing"]
 
@@ -65,7 +66,7 @@ class Builder:
     def _make_missing(self, stages: Sequence[Stage], await_files: Callable[[], object]) -> None:
         for number in range(self._first_missing(stages), len(stages)):
             stage = stages[number]
-            with self._making.setdefault(stage.ref, threading.Lock()):  # Both threads may want the base.
+            with self._base_lock if number == 0 else nullcontext():  # Both threads may want the same base.
                 if number == 0 and self.context.engine.has_image(stage.ref):
                     continue
                 say(f"[{self.log.seconds:3.0f} s] building the {stage.name} stage ({stage.arch})")
@@ -77,13 +78,15 @@ class Builder:
                 self.on_made(stage.ref)
 
     def _apply(self, stage: Stage, below: Stage, await_files: Callable[[], object]) -> None:
-        apt = [{"name": "debian", "vars": {"debian_packages": stage.packages}}] if stage.packages else []
-        roles = [{"name": role} for role in stage.roles]
+        apt = [role_task("debian", debian_packages=stage.packages)] if stage.packages else []
+        roles = [role_task(role) for role in stage.roles]
         variables = {"fetch_folder": self.folder, **stage.variables}
         with build_container(self.context, below.ref) as container:
-            if apt and stage.files:  # apt need not wait for the pins.
-                play(self.context, self.log, stage.name, container, apt, **variables)
-                apt, variables = [], {**variables, "debian_installed": stage.packages}
+            # Whatever comes before the first pin need not wait for the fetch.
+            early = len(list(takewhile(lambda role: role != "extras" and not pin_names([role]), stage.roles)))
+            if stage.files and (apt or early):
+                play(self.context, self.log, stage.name, container, [*apt, *roles[:early]], **variables)
+                apt, roles, variables = [], roles[early:], {**variables, "debian_installed": stage.packages}
             if stage.files:
                 await_files()
             play(self.context, self.log, stage.name, container, [*apt, *roles], **variables)

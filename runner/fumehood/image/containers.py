@@ -38,6 +38,7 @@ def build_container(context: Context, image: str, *, writes: str = "") -> Iterat
         "--user=0:0",
         "--security-opt=label=disable",
         "--tmpfs=/tmp:exec,mode=1777",
+        "--tmpfs=/var/lib/dpkg/updates",  # dpkg's journal, which it syncs several times for each package.
         f"--volume={VOLUME}:/mnt:{'rw' if writes else 'ro'}",
         *(f"--env={variable}=" for variable in PROXY_VARIABLES),  # Or the engine copies the user's.
         *(image, "sh", "-c", script, "sh", *([writes] if writes else [])),

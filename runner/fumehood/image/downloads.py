@@ -16,6 +16,7 @@ def download_variables(context: Context) -> dict[str, str]:
     variables = {
         **{name: env.get(name) or env.get(name.swapcase(), "") for name in PROXY_VARIABLES},
         "APT_MIRROR": settings.apt_mirror,
+        "CARGO_REGISTRIES_MIRROR_INDEX": settings.cargo_mirror and f"sparse+{settings.cargo_mirror}/",
         "CONDA_MIRROR": settings.conda_mirror,
         "NPM_CONFIG_REGISTRY": settings.npm_mirror or env.get("NPM_CONFIG_REGISTRY") or env.get("npm_config_registry"),
         "PIP_INDEX_URL": settings.pip_mirror or env.get("PIP_INDEX_URL"),

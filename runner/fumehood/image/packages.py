@@ -8,6 +8,7 @@ from fumehood.errors import UsageError
 from fumehood.image.build import change_image
 from fumehood.image.choices import Choices
 from fumehood.image.stages import INSTALLERS, can_install
+from fumehood.project import unfit_as_project
 
 # A registry's package, perhaps with a version: never an option, a path or an address.
 _VERSION = r"[A-Za-z0-9][A-Za-z0-9.+*_-]*"
@@ -53,6 +54,9 @@ def remove_packages(context: Context, kind: str, names: Sequence[str], *, projec
 
 
 def _edit(context: Context, kind: str, project: bool, edit: Callable[[dict[str, str]], dict[str, str]]) -> None:
+    if project and (reason := unfit_as_project(context.project, context.dirs)):
+        raise UsageError(f"{context.project} {reason}, so it cannot be a project", "run this in your project's folder")
+
     def change(choices: Choices) -> Choices:
         old = choices.project_packages if project else choices.packages
         names = sorted(edit({bare_name(name): name for name in old.get(kind, ())}).values())

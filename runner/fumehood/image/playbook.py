@@ -19,9 +19,13 @@ from fumehood.image.log import Log
 PLUGINS = Path(__file__).with_name("plugins")
 
 
-def as_text(variables: Mapping[str, Any]) -> str:
-    """A file of variables, marked so that Ansible never takes a string in it for a template."""
-    return "--- !unsafe\n" + yaml.safe_dump(json.loads(json.dumps(variables)))
+def as_text(data: object) -> str:
+    """YAML, marked so that Ansible never takes a string in it for a template."""
+    return "--- !unsafe\n" + yaml.safe_dump(json.loads(json.dumps(data)))
+
+
+def role_task(role: str, tasks_from: str = "main", **variables: Any) -> dict[str, Any]:
+    return {"import_role": {"name": role, "tasks_from": tasks_from}, "vars": variables}
 
 
 def ansible_variables(context: Context, home: Path) -> dict[str, str]:
@@ -54,16 +58,12 @@ def ansible_variables(context: Context, home: Path) -> dict[str, str]:
 
 
 def play(
-    context: Context, log: Log, name: str, container: str, roles: Sequence[Mapping[str, Any]], **variables: Any
+    context: Context, log: Log, name: str, container: str, tasks: Sequence[Mapping[str, Any]], **variables: Any
 ) -> Any:
-    """Apply roles, each given as `import_role` takes it. Return the `answer` of the last task that gave one."""
+    """Return the `answer` of the last task that gave one."""
     with tempfile.TemporaryDirectory(dir=store.make_private(context.dirs.cache)) as folder:
         home = Path(folder)
-        tasks = [
-            {"import_role": {k: v for k, v in role.items() if k != "vars"}, "vars": role.get("vars", {})}
-            for role in roles
-        ]
-        (home / "play.json").write_text(json.dumps([{"hosts": "all", "tasks": tasks}]))
+        (home / "play.yml").write_text(as_text([{"hosts": "all", "tasks": tasks}]))
         (home / "variables.yml").write_text(as_text(variables))
         env = {
             **ansible_variables(context, home),
@@ -76,7 +76,7 @@ def play(
             *(sys.executable, "-E", "-P", "-Wignore", "-m", "ansible.cli.playbook"),
             f"--inventory={container},",
             "--extra-vars=@variables.yml",
-            "play.json",
+            "play.yml",
         ]
         with context.programs.start(
             command, env=env, cwd=home, stdout=subprocess.PIPE, stderr=subprocess.STDOUT

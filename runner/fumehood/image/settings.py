@@ -65,20 +65,21 @@ class ImageSettings(Declarations):
     with_ = several(
         one_of(*TOOLCHAINS, "none"),
         "TOOLCHAIN",
-        f"toolchains in the image: {', '.join(TOOLCHAINS)}, or none",
+        f"Toolchains in the image: {', '.join(TOOLCHAINS)}, or none",
         default=DEFAULT_TOOLCHAINS,
         commas=True,
     )
-    base = single(_base, "auto", "SOURCE", "where Debian comes from: auto, bootstrap, pull or IMAGE@sha256:HEX")
-    image = single(_image, "", "REF", "run this image instead of building one")
-    no_extras = switch("leave out your own packages, pins and roles", widens=False)
-    no_autobuild = switch("fail instead of building a missing or stale image", widens=False)
-    role = several(_role, "DIR", "apply your own Ansible role to the image")
-    pin = several(_pin, "NAME=URL#sha256=HEX", "add a program to the image, checked against its hash", show=_show_pin)
-    apt_mirror = single(_mirror, "", "URL", "build from this mirror of Debian's archive", show=without_login)
-    npm_mirror = single(_mirror, "", "URL", "build from this npm registry", show=without_login)
-    pip_mirror = single(_mirror, "", "URL", "build from this Python package index", show=without_login)
-    conda_mirror = single(_mirror, "", "URL", "build from this mirror of conda-forge", show=without_login)
+    base = single(_base, "auto", "SOURCE", "Where Debian comes from: auto, bootstrap, pull or IMAGE@sha256:HEX")
+    image = single(_image, "", "REF", "Run this image instead of building one")
+    no_extras = switch("Leave out your own packages, pins and roles", widens=False)
+    no_autobuild = switch("Fail instead of building a missing or stale image", widens=False)
+    role = several(_role, "DIR", "Apply your own Ansible role to the image")
+    pin = several(_pin, "NAME=URL#sha256=HEX", "Add a program to the image, checked against its hash", show=_show_pin)
+    apt_mirror = single(_mirror, "", "URL", "Build from this mirror of Debian's archive", show=without_login)
+    npm_mirror = single(_mirror, "", "URL", "Build from this npm registry", show=without_login)
+    pip_mirror = single(_mirror, "", "URL", "Build from this Python package index", show=without_login)
+    cargo_mirror = single(_mirror, "", "URL", "Build from this sparse index of Rust crates", show=without_login)
+    conda_mirror = single(_mirror, "", "URL", "Build from this mirror of conda-forge", show=without_login)
 
     @property
     def toolchains(self) -> tuple[str, ...]:

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fumehood import __version__
 from fumehood.dirs import ROLES, digest
 from fumehood.errors import UsageError
 from fumehood.image.choices import PACKAGE_KINDS, Choices, Packages
@@ -50,7 +49,8 @@ class ImageSpec(NamedTuple):
 
     @classmethod
     def of(cls, recipe: Recipe) -> ImageSpec:
-        inputs = digest(__version__, recipe, folder_digest(ROLES, *recipe.extras.roles), length=20)
+        method = hashlib.sha256(Path(__file__).with_name("stages.py").read_bytes()).hexdigest()
+        inputs = digest(method, recipe, folder_digest(ROLES, *recipe.extras.roles), length=20)
         return cls(f"{REPOSITORY}:{inputs}", inputs, recipe)
 
 

@@ -38,6 +38,11 @@ def pin_names(roles: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(entry["pinned_name"] for entry in used if "pinned_name" in entry))
 
 
+def debian_packages(roles: Sequence[str]) -> list[str]:
+    used = (entry for role in roles for entry in dependencies(role))
+    return sorted({package for entry in used for package in entry.get("debian_packages", ())})
+
+
 def pins_of(recipe: Recipe) -> dict[str, Pin]:
     pins = load_pins()
     return {**pins, CLAUDE: {**pins[CLAUDE], **(recipe.claude_pin or {})}}
@@ -55,13 +60,16 @@ def _ref(*inputs: object) -> str:
     return f"{REPOSITORY}-stage:{digest(*inputs, length=20)}"
 
 
-def _stage(name: str, below: Stage, roles: Sequence[str], pins: Mapping[str, Pin], **variables: Any) -> Stage:
+def _stage(
+    name: str, below: Stage, roles: Sequence[str], pins: Mapping[str, Pin], early: Sequence[str] = (), **variables: Any
+) -> Stage:
+    """`early` are packages that a later stage needs."""
     used = [entry for role in roles for entry in dependencies(role)]
-    packages = sorted({package for entry in used for package in entry.get("debian_packages", ())})
+    packages = sorted({*debian_packages(roles), *early} - {*variables.get("debian_installed", ())})
     files = files_of(pins, pin_names(roles), below.arch)
     definition = folder_digest(*(ROLES / role for role in sorted({entry["role"] for entry in used})))
     unpacking = folder_digest(ROLES / "fetch") if files else ""
-    ref = _ref(below.ref, roles, definition, unpacking, files, variables)
+    ref = _ref(below.ref, roles, definition, unpacking, packages, files, variables)
     return Stage(name, ref, below.arch, tuple(roles), tuple(packages), tuple(files), variables)
 
 
@@ -83,15 +91,16 @@ def image_stages(spec: ImageSpec, native: str) -> list[Stage]:
     """What changes most often comes last."""
     recipe, pins = spec.recipe, pins_of(spec.recipe)
     stages = [_base(recipe, recipe.arch or native)]
-    stages.append(_stage("everyday", stages[-1], ("everyday", "tidy"), pins, debian_upgrade=True))
+    early = debian_packages(["sandbox"])  # So that a change to that role redoes no apt.
+    stages.append(_stage("everyday", stages[-1], ("everyday", "tidy"), pins, early, debian_upgrade=True))
     if recipe.toolchains:
         stages.append(_stage("toolchains", stages[-1], (*toolchain_roles(recipe.toolchains), "tidy"), pins))
     packages = {}
     if any(recipe.extras):
         stages.append(_extras(stages[-1], recipe.extras, recipe.toolchains))
         packages = stages[-1].variables["extras_packages"]
-    stages.append(_stage("sandbox", stages[-1], ("sandbox",), pins))
-    last = _stage("claude", stages[-1], ("sbom",) if recipe.claude_pin is None else ("claude_code", "sbom"), pins)
+    stages.append(_stage("sandbox", stages[-1], ("sandbox",), pins, debian_installed=early))
+    last = _stage("claude", stages[-1], ("sbom",) if recipe.claude_pin is None else ("sbom", "claude_code"), pins)
     files = [file._asdict() for stage in (*stages, last) for file in stage.files]
     return [*stages, last._replace(ref=spec.ref, variables={"sbom_files": files, "sbom_packages": packages})]
 
