@@ -24,7 +24,9 @@ import psutil
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 ROOT = Path("/var/tmp/fumehood-lab")
-VENV = ROOT / "venv"
+# Checkouts share the lab and its images, but each runs its own code and prunes only its own images.
+OWN = ROOT / "checkouts" / hashlib.sha256(bytes(CHECKOUT)).hexdigest()[:8]
+VENV = OWN / "venv"
 FUMEHOOD = str(VENV / "bin/fumehood")
 PATH = f"{VENV}/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 ENGINES = ("podman", "docker")
@@ -105,7 +107,12 @@ def _daemon(name: str, *argv) -> None:
         return
     with open(ROOT / f"{name}.log", "w") as log:
         process = subprocess.Popen(
-            [str(word) for word in argv], cwd="/", stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            [str(word) for word in argv],
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
         )
     (ROOT / f"{name}.process").write_text(json.dumps([process.pid, psutil.Process(process.pid).create_time()]))
 
@@ -233,7 +240,13 @@ def _start_engines() -> None:
         places = [f"--data-root={ROOT}/{name}", f"--exec-root={ROOT}/run/{name}", f"--pidfile={ROOT}/run/{name}.pid"]
         access = [f"--host=unix://{SOCKETS[name]}", f"--group={DOCKER_GID}", f"--containerd-namespace=lab-{name}"]
         _daemon(name, *enter(side), "dockerd", "--config-file", ROOT / "daemon.json", *places, *access, *options)
-    rootless = ["--net=slirp4netns", "--disable-host-loopback", "--copy-up=/etc", "--copy-up=/run", "--propagation=rslave"]
+    rootless = [
+        "--net=slirp4netns",
+        "--disable-host-loopback",
+        "--copy-up=/etc",
+        "--copy-up=/run",
+        "--propagation=rslave",
+    ]
     inner = f"rm -f /run/docker /run/containerd /run/xtables.lock; exec dockerd --data-root={DEV.home}/docker"
     _daemon("rootless-docker", *as_user(), "rootlesskit", *rootless, "sh", "-c", inner)
     _daemon("podman", *as_user(), "podman", "system", "service", "--time=0", f"unix://{SOCKETS['podman']}")
@@ -244,7 +257,14 @@ def _start_engines() -> None:
 def _start_servers() -> None:
     records = [f"--host-record={name},{address}" for name, address in NAMES.items()]
     for side in ("world", "workstation"):
-        dns = ["--keep-in-foreground", "--conf-file=/dev/null", "--no-resolv", "--no-hosts", "--local=/#/", "--pid-file"]
+        dns = [
+            "--keep-in-foreground",
+            "--conf-file=/dev/null",
+            "--no-resolv",
+            "--no-hosts",
+            "--local=/#/",
+            "--pid-file",
+        ]
         _daemon(f"{side}-dns", *enter(side), "dnsmasq", *dns, *records)
         _daemon(f"{side}-servers", *enter(side, CHECKOUT), sys.executable, "-m", "harness.servers")
 
@@ -260,9 +280,9 @@ def install() -> None:
         return
     if not VENV.exists():
         run("/usr/bin/python3", "-m", "venv", VENV)
-    shutil.rmtree(ROOT / "dist", ignore_errors=True)
-    run(sys.executable, "-m", "build", "--wheel", "--outdir", ROOT / "dist", CHECKOUT, capture_output=True)
-    (wheel,) = (ROOT / "dist").iterdir()
+    shutil.rmtree(OWN / "dist", ignore_errors=True)
+    run(sys.executable, "-m", "build", "--wheel", "--outdir", OWN / "dist", CHECKOUT, capture_output=True)
+    (wheel,) = (OWN / "dist").iterdir()
     run(VENV / "bin/pip", "install", "--force-reinstall", "--no-deps", wheel, capture_output=True)
     run(VENV / "bin/pip", "install", wheel, capture_output=True)
     stamp.write_text(wanted)
@@ -294,7 +314,8 @@ def image(engine: str, *options: str, user: User = DEV) -> str:
         ref = run(*as_user(), "python", "-c", ask, *options, capture_output=True, text=True).stdout.strip()
         client = [*as_user(user, engine=engine), "podman" if engine == "podman" else "docker"]
         if run(*client, "image", "inspect", ref, check=False, capture_output=True).returncode:
-            run(*as_user(online=True), FUMEHOOD, "build", "--engine=podman", *options)
+            state = {"XDG_DATA_HOME": str(DEV.home / "builds" / OWN.name)}
+            run(*as_user(online=True, env=state), FUMEHOOD, "build", "--engine=podman", *options)
             if (engine, user) != ("podman", DEV):
                 with subprocess.Popen([*as_user(), "podman", "save", ref], stdout=subprocess.PIPE) as saved:
                     run(*client, "load", "--quiet", stdin=saved.stdout)

@@ -64,3 +64,7 @@ class Dirs(NamedTuple):
     def project(self, project: Path) -> Path:
         """The project's private state. No sandbox sees this folder itself."""
         return self.projects / project_key(project)
+
+    def login(self, name: str) -> Path:
+        """Written and read by Claude Code alone."""
+        return self.data / "logins" / name

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -145,6 +147,22 @@ class Engine:
             if created.returncode:
                 self.run("volume", "exists", name)
 
+    @cached_property
+    def _volume_sizes(self) -> dict[str, int]:
+        """Only `system df` knows, and podman prints it for people alone."""
+        units = {"": 1, "k": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
+        rows = re.findall(
+            r"^(\S+) +\d+ +([\d.]+)([kMGT]?)B *$", self.run("system", "df", "-v", check=False).stdout, re.M
+        )
+        return {name: int(float(number) * units[unit]) for name, number, unit in rows}
+
+    def size(self, kind: str, name: str) -> int | None:
+        if kind == "volume":
+            return self._volume_sizes.get(name)
+        question = ["--format={{.Size}}"] if kind == "image" else ["--size", "--format={{.SizeRw}}"]
+        answer = self.run(kind, "inspect", *question, name, check=False).stdout.strip()
+        return int(answer) if answer.isdigit() else None
+
     def remove_container(self, name: str) -> None:
         self.run("rm", "--force", *(["--time=0"] if self.name == "podman" else []), name, check=False, timeout=30)
 
@@ -159,14 +177,15 @@ def volume_fields(facts: Facts, labels: Mapping[str, str]) -> list[str]:
     return ["volume-nocopy", *(f"volume-label={name}={value}" for name, value in labels.items())]
 
 
-def isolation_options(facts: Facts) -> list[str]:
+def isolation_options(facts: Facts, mode: str) -> list[str]:
     """Say outright what the user's own engine settings might otherwise loosen."""
+    fixed = {"allowlist": "none", "host": "host"}.get(mode)
     if facts.name == "docker":
-        return ["--network=bridge", "--userns=host", "--ipc=private", "--init=false"]
+        return [f"--network={fixed or 'bridge'}", "--userns=host", "--ipc=private", "--init=false"]
     # Left alone, pasta would offer the host's loopback to the container.
     network = {"pasta": "pasta:--no-map-gw,-T,none,-U,none", "slirp4netns": "slirp4netns:allow_host_loopback=false"}
     return [
-        f"--network={network.get(facts.network, 'bridge')}",
+        f"--network={fixed or network.get(facts.network, 'bridge')}",
         *(["--userns=keep-id", "--passwd=false"] if facts.keeps_id else []),
         *(["--group-add=keep-groups"] if facts.keeps_groups else []),
         *("--pid=private", "--ipc=private", "--init=false", "--http-proxy=false", "--env-host=false"),

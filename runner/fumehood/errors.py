@@ -26,3 +26,7 @@ class BuildError(FumehoodError):
 
 class SandboxError(FumehoodError):
     """The sandbox did not start, or ended early."""
+
+
+class NotStartedError(SandboxError):
+    """The container or its link never came up, so nothing has run."""

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from fumehood.errors import FumehoodError
 
@@ -52,22 +52,30 @@ def load(path: Path) -> dict[str, Any]:
     return record
 
 
+def try_lock(path: Path, *, wait: bool = False) -> BinaryIO | None:
+    """An exclusive lock that lasts while the file is open. Its holder removes the file before closing it."""
+    make_private(path.parent)
+    while True:
+        file = open(path, "ab")  # noqa: SIM115
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError:
+            file.close()
+            return None
+        if os.fstat(file.fileno()).st_nlink:
+            return file
+        file.close()  # The last holder removed it meanwhile.
+
+
 @contextmanager
 def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Hold an exclusive lock that ends with the process and leaves no file."""
-    make_private(path.parent)
-    while True:
-        with open(path, "ab") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                on_wait()
-                on_wait = lambda: None  # noqa: E731
-                fcntl.flock(file, fcntl.LOCK_EX)
-            if os.fstat(file.fileno()).st_nlink == 0:
-                continue  # The last holder removed the file that we waited on.
-            try:
-                yield
-            finally:
-                path.unlink(missing_ok=True)
-            return
+    if (lock := try_lock(path)) is None:
+        on_wait()
+        lock = try_lock(path, wait=True)
+    assert lock
+    with lock:
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)

@@ -1,18 +1,13 @@
-"""Every setting of the runner. The image's own are in `fumehood.image.settings`."""
+"""All the settings: the runner's own, and each feature's."""
 
 from pathlib import Path
 
+from fumehood.bridges.settings import BridgeSettings
+from fumehood.egress.settings import EgressSettings
+from fumehood.guard.settings import GuardSettings
 from fumehood.image.settings import ImageSettings
 from fumehood.settings import values
-from fumehood.settings.declare import Setting, one_of, several, single, switch
-
-
-def _turned_on(new: bool, current: bool) -> bool:
-    return new
-
-
-def _turned_off(new: bool, current: bool) -> bool:
-    return not new
+from fumehood.settings.declare import Setting, one_of, several, single, switch, turned_off, turned_on
 
 
 def _lower(new: float, current: float) -> bool:
@@ -24,37 +19,28 @@ def _limit(amount: float) -> str:
     return values.show_size(amount) if amount else "auto"
 
 
-class Settings(ImageSettings):
+class Settings(GuardSettings, EgressSettings, BridgeSettings, ImageSettings):
     # What the sandbox sees
-    directory: Setting[Path | None] = single(values.path, None, "DIR", "The project; by default, this folder", flag="-C")
-    ro = switch("Mount the project read-only", widens=False, tightens=_turned_on)
+    directory: Setting[Path | None] = single(
+        values.path, None, "DIR", "The project; by default, this folder", flag="-C"
+    )
+    ro = switch("Mount the project read-only", widens=False, tightens=turned_on)
     mount = several(values.mount, "PATH[:TARGET][:ro|:rw]", "Show another host path, read-only unless `:rw`")
     env = several(values.variable, "NAME[=VALUE]", "Pass a variable; without a value, the host's")
-    shared_cache = switch("Share package caches with other projects that set this", tightens=_turned_off)
-    allow_pkg = switch("Let the agent run `sudo apt-get install NAME...`", tightens=_turned_off)
-
-    # Network
-    network = single(
-        one_of("internet", "lan"),
-        "internet",
-        "internet|lan",
-        "`internet` rejects the host and private networks; `lan` rejects nothing",
-        tightens=lambda new, current: new == "internet",
-    )
-    allow = several(values.destination, "HOST[:PORT]", "Open one machine on the LAN", commas=True)
-    allow_lan = switch("The same as `--network lan`", tightens=_turned_off)
+    shared_cache = switch("Share package caches with other projects that set this", tightens=turned_off)
+    allow_pkg = switch("Let the agent run `sudo apt-get install NAME...`", tightens=turned_off)
 
     # Claude Code
-    auto = switch("Start Claude Code in its auto permission mode", tightens=_turned_off)
+    auto = switch("Start Claude Code in its auto permission mode", tightens=turned_off)
     claude_arg = several(values.text, "ARG", "Give Claude Code this argument at every launch")
     login = single(values.name, "default", "NAME", "Keep a separate login under this name")
     host_config: Setting[Path | None] = single(
         values.path, None, "DIR", "Import your set-up from here, not from `$CLAUDE_CONFIG_DIR` or `~/.claude`"
     )
-    no_import = switch("Import neither your Claude Code set-up nor its history", widens=False, tightens=_turned_on)
+    no_import = switch("Import neither your Claude Code set-up nor its history", widens=False, tightens=turned_on)
     reset_config = switch("Return the sandbox's Claude Code set-up to the host's; history stays")
     share_config = single(values.name, "", "NAME", "Share Claude Code's config with projects given the same name")
-    no_git_config = switch("Do not pass your git identity and preferences", widens=False, tightens=_turned_on)
+    no_git_config = switch("Do not pass your git identity and preferences", widens=False, tightens=turned_on)
 
     # Limits
     memory = single(values.size, 0, "SIZE", "Memory; by default 80% of the engine's", tightens=_lower, show=_limit)

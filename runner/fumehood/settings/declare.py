@@ -62,8 +62,7 @@ class Setting(Generic[T]):
         self.variable = "FUMEHOOD_" + self.key.upper().replace("-", "_")
 
     def __get__(self, settings: "Declarations", owner: type) -> T:
-        value: T = settings.values.get(self.key, self.default)
-        return value
+        return settings.value(self)
 
     def __set__(self, settings: "Declarations", value: T) -> None:
         raise AttributeError("settings are frozen")
@@ -75,6 +74,10 @@ class Declarations:
     def __init__(self, values: Mapping[str, Any], sources: Mapping[str, tuple[str, ...]] | None = None) -> None:
         self.values = values
         self.sources = sources or {}
+
+    def value(self, setting: Setting[T]) -> T:
+        found: T = self.values.get(setting.key, setting.default)
+        return found
 
     @classmethod
     def declared(cls) -> dict[str, Setting[Any]]:
@@ -104,6 +107,14 @@ def several(
 ) -> Setting[tuple[T, ...]]:
     """A list; its sources add up, and replace the default. With `commas=True`, `a,b` is two items."""
     return Setting(parse, default, help, metavar=metavar, many=True, **details)
+
+
+def turned_on(new: bool, current: bool) -> bool:
+    return new
+
+
+def turned_off(new: bool, current: bool) -> bool:
+    return not new
 
 
 def suggestion(word: str, known: list[str]) -> str:

@@ -14,6 +14,14 @@ from fumehood.settings.sources import Entry
 FILE_NAME = ".fumehood.toml"
 
 
+def _record(project: Path, dirs: Dirs) -> Path:
+    return dirs.project(project) / "trust.json"
+
+
+def revoke(project: Path, dirs: Dirs) -> None:
+    _record(project, dirs).unlink(missing_ok=True)
+
+
 class ProjectFile(NamedTuple):
     path: Path
     sha256: str
@@ -27,21 +35,21 @@ class ProjectFile(NamedTuple):
         entries = sources.from_file(content, path, dirs.home)
         if any(entry.setting.key == "directory" for entry in entries):
             raise UsageError(f"{path}: a project cannot set `directory`", "remove it, and use -C")
-        return cls(path, hashlib.sha256(content).hexdigest(), entries, dirs.project(project) / "trust.json")
+        return cls(path, hashlib.sha256(content).hexdigest(), entries, _record(project, dirs))
 
     def loosening(self, current: Settings) -> list[Entry]:
         def loosens(entry: Entry) -> bool:
-            now = entry.setting.__get__(current, Settings)
+            now = current.value(entry.setting)
             return entry.value != now and not entry.setting.tightens(entry.value, now)
 
         return [entry for entry in self.entries if loosens(entry)]
 
     @property
     def trusted(self) -> bool:
-        return store.load(self.record) == {"path": str(self.path), "sha256": self.sha256}
+        return store.load(self.record) == {"path": str(self.path.parent), "sha256": self.sha256}
 
     def trust(self) -> None:
-        store.save(self.record, {"path": str(self.path), "sha256": self.sha256})
+        store.save(self.record, {"path": str(self.path.parent), "sha256": self.sha256})
 
 
 def listing(entries: list[Entry]) -> str:

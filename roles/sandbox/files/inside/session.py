@@ -12,8 +12,6 @@ import select
 
 LINK = "/run/fumehood/link"
 GRACE_SECONDS = 2
-# Root may change the image's own folders and no others, so the host never gets a file of root's.
-ROOT_MAY_CHANGE = ("/etc", "/usr", "/var/lib", "/var/cache", "/var/log", "/var/spool", "/opt", "/srv", "/root", "/dev")
 
 
 def agent_identity() -> tuple[int, int, str]:
@@ -38,7 +36,12 @@ def become_command(as_root: bool, script: bytes, stderr: int | None) -> None:
     posix.dup2(holder, 9)
     for stream in (0, 1, 2, 9):
         posix.fchown(stream, uid, -1)  # /dev/stdout and the like are opened by name.
-    drop = ["setpriv", f"--reuid={uid}", f"--regid={gid}", "--keep-groups" if groups == "keep" else f"--groups={groups}"]
+    drop = [
+        "setpriv",
+        f"--reuid={uid}",
+        f"--regid={gid}",
+        "--keep-groups" if groups == "keep" else f"--groups={groups}",
+    ]
     drop += ["--inh-caps=-all", "--ambient-caps=-all"]
     posix.execve("/usr/bin/setpriv", [*drop, "/bin/sh", "-c", ". /dev/fd/9", "fumehood"], {})
 

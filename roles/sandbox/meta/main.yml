@@ -1,0 +1,6 @@
+---
+dependencies:
+  - role: debian
+    debian_packages:
+      - fakeroot
+      - locales

@@ -1,0 +1,3 @@
+from fumehood.launcher import main
+
+main()

@@ -1,0 +1,1 @@
+"""Narrow ways from a sandbox to the host. Each rides the link."""

@@ -1,0 +1,126 @@
+"""`clean`: lists and deletes what fumehood stored. In the engines, it touches only what carries our label."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from fumehood import container, lifecycle, messages, store, views
+from fumehood.commands.parsing import reporting_parser, show
+from fumehood.context import Context
+from fumehood.engine import Engine, labels_of, working_engines
+from fumehood.errors import FumehoodError, UsageError
+from fumehood.settings.values import show_size
+
+
+class Stored(NamedTuple):
+    what: str
+    project: str  # Empty for what projects share.
+    engine: Engine | None
+    kind: str  # container, volume, image or folder: the order in which they can go.
+    name: str
+
+    def size(self) -> int | None:
+        if self.engine:
+            return self.engine.size(self.kind, self.name)
+        total = 0
+        for folder, _, files in os.walk(self.name):
+            for file in files:
+                with suppress(OSError):
+                    total += os.lstat(os.path.join(folder, file)).st_size
+        return total
+
+    def delete(self) -> None:
+        if self.engine is None:
+            _remove_folder(self.name)
+        elif self.kind == "container":
+            self.engine.remove_container(self.name)
+        else:
+            self.engine.run(self.kind, "rm", self.name)
+
+
+def _remove_folder(top: str) -> None:
+    """The sandbox may have made folders in it read-only."""
+    for folder, children, _ in os.walk(top):
+        for child in (Path(folder, name) for name in children):
+            if not child.is_symlink():
+                child.chmod(0o700)
+    shutil.rmtree(top)
+
+
+def _in_engine(context: Context, engine: Engine) -> Iterator[Stored]:
+    for kind in ("container", "volume"):
+        for item in engine.labelled(kind, container.owner_label(context.dirs)):
+            project = labels_of(item).get(container.PROJECT_LABEL, "")
+            what = "container" if kind == "container" else "home folder" if project else "shared package caches"
+            yield Stored(what, project, engine, kind, item["Name"].lstrip("/"))
+    for ref in reversed(store.load(context.dirs.data / f"images-{engine.name}.json").get("made", [])):
+        if engine.has_image(ref):
+            yield Stored("image", "", engine, "image", ref)
+
+
+def _on_disk(context: Context) -> Iterator[Stored]:
+    dirs = context.dirs
+    for folder in sorted(dirs.projects.glob("*")):
+        project = ""
+        with suppress(FumehoodError):
+            project = next(filter(None, (store.load(file).get("path") for file in folder.glob("*.json"))), "")
+        yield Stored("conversations, Claude Code config, trust", project, None, "folder", str(folder))
+    for what, pattern in (("login", "logins/*"), ("shared conversations and config", "shared/*")):
+        for folder in sorted(dirs.data.glob(pattern)):
+            yield Stored(f"{what} `{folder.name}`", "", None, "folder", str(folder))
+    if dirs.cache.exists():
+        yield Stored("downloads and build logs", "", None, "folder", str(dirs.cache))
+
+
+def stored_for(context: Context, engines: Iterable[Engine], project: Path | None = None) -> list[Stored]:
+    items = [*(item for engine in engines for item in _in_engine(context, engine)), *_on_disk(context)]
+    return [item for item in items if project is None or item.project == str(project)]
+
+
+def _describe(context: Context, items: list[Stored]) -> tuple[list[dict[str, object]], str]:
+    records, rows = [], [("PROJECT", "WHAT", "SIZE", "WHERE")]
+    for item in sorted(items, key=lambda item: item.project):
+        size, engine = item.size(), item.engine.name if item.engine else None
+        records.append(item._asdict() | {"engine": engine, "bytes": size})
+        gone = " (gone)" if item.project and not os.path.exists(item.project) else ""
+        project = views.short(item.project, context.dirs.home) + gone if item.project else "-"
+        where = f"{engine} {item.name}" if engine else views.short(item.name, context.dirs.home)
+        rows.append((project, item.what, "?" if size is None else show_size(size), where))
+    return records, views.table(rows) if items else "nothing is stored"
+
+
+def clean(context: Context, words: list[str]) -> int:
+    options = reporting_parser("clean", "Delete this project's home, conversations and config. It asks first.")
+    scope = options.add_mutually_exclusive_group()
+    scope.add_argument("--list", action="store_true", help="show all that is stored, and delete nothing")
+    scope.add_argument("--prune", action="store_true", help="delete for the projects that no longer exist")
+    scope.add_argument("--all", action="store_true", help="delete for every project, and the logins and images")
+    given = options.parse_args(words)
+    project = None if given.all or given.list or given.prune else context.project
+    items = stored_for(context, working_engines(context.programs, context.dirs), project)
+    if given.prune:
+        items = [item for item in items if item.project and not os.path.lexists(item.project)]
+    records, text = _describe(context, items)
+    if given.list or context.user_settings.dry_run:
+        show(records, text, as_json=given.json)
+        return 0
+    if not items:
+        messages.say("nothing to delete")
+        return 0
+    messages.say(f"this deletes for good:\n{text}")
+    if not (context.user_settings.yes or (messages.has_terminal() and messages.confirm("Delete all of it?"))):
+        raise UsageError("nothing was deleted", "keep conversations with `fumehood history export`; confirm with --yes")
+    for place in {item.project for item in items if item.project}:
+        lifecycle.stop(context.dirs, Path(place))
+    failures = []
+    for item in items:
+        try:
+            item.delete()
+        except (FumehoodError, OSError) as error:
+            failures.append(f"\n  {item.name}: {error}")
+    if failures:
+        raise FumehoodError(f"some could not be deleted:{''.join(failures)}", "stop what uses them, and run it again")
+    return 0

@@ -1,0 +1,1 @@
+"""Egress by name, and secrets that stay on the host."""

@@ -1,0 +1,1 @@
+"""Keeps the host safe from what a sandbox leaves in the project, and keeps work apart."""

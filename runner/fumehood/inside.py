@@ -1,0 +1,13 @@
+"""Fixed places inside a sandbox. `roles/sandbox` makes them."""
+
+from pathlib import Path
+
+PROGRAMS = Path("/usr/libexec/fumehood")
+RUNTIME = Path("/run/fumehood")
+BRIEF = Path("/etc/fumehood/host")
+LOGIN = Path("/mnt/login")
+SHARED_CACHE = Path("/mnt/cache")
+LINKED_MOUNTS = Path("/mnt/host")
+LINK_ACCOUNT = "fumehood-link"
+LINK_UID = 64990
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

@@ -1,0 +1,169 @@
+"""The one OpenSSH connection to a sandbox, carried by the container's stdin and stdout."""
+
+import os
+import queue
+import select
+import shlex
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from fumehood import inside
+from fumehood.errors import SandboxError
+from fumehood.keeper.lines import Lines, serve
+from fumehood.plan import Plan
+from fumehood.programs import Programs
+
+START_SECONDS = 120
+ANSWER_SECONDS = 30
+# ssh closes every descriptor but the standard three, so the stream reaches its ProxyCommand by way of stderr.
+_PASS_STREAM = "import _socket as s; s.socket(fileno=1).sendmsg([b'.'], s.socket(fileno=2).recvmsg(1, 64)[1])"
+_MASTER = {
+    "ControlMaster": "yes",
+    "ProxyUseFdpass": "yes",
+    "ExitOnForwardFailure": "yes",
+    "BatchMode": "yes",
+    "LogLevel": "ERROR",
+    # Both ends of the stream are ours from the start, so there is nobody to authenticate.
+    "StrictHostKeyChecking": "no",
+    "UserKnownHostsFile": "/dev/null",
+    "GlobalKnownHostsFile": "/dev/null",
+    "UpdateHostKeys": "no",
+    "PubkeyAuthentication": "no",
+    "IdentityFile": "none",
+    "IdentityAgent": "none",
+    "KexAlgorithms": "curve25519-sha256",
+    "Ciphers": "aes128-gcm@openssh.com",
+}
+_CLIENT = {
+    "ProxyCommand": "false",
+    "EscapeChar": "none",
+    "LogLevel": "QUIET",
+    "IgnoreUnknown": "ObscureKeystrokeTiming",
+    "ObscureKeystrokeTiming": "no",
+}
+
+
+class Link:
+    def __init__(self, plan: Plan, programs: Programs) -> None:
+        self._plan = plan
+        self._programs = programs
+        self._ssh = [programs.require("ssh"), "-F", "/dev/null", "-S", str(plan.runtime_file("ssh"))]
+        self._ssh += ["-l", inside.LINK_ACCOUNT]
+        self._expected: dict[str, queue.SimpleQueue[Lines | None]] = {}
+        self._master: subprocess.Popen[bytes] | None = None
+        self.ended = threading.Event()
+
+    def _argv(self, options: dict[str, str], *words: str) -> list[str]:
+        return [*self._ssh, *(f"-o{name}={value}" for name, value in options.items()), *words]
+
+    def open(self, stream: socket.socket) -> bool:
+        """Connect, and wait for the steward. False if the sandbox did not come up."""
+        arrivals = self._plan.runtime_file("in")
+        serve(arrivals, self._arrive)
+        proxy = shlex.join([sys.executable, "-IS", "-c", _PASS_STREAM]).replace("%", "%%")
+        forward = f"-R{inside.RUNTIME}/link/keeper:{arrivals}"
+        log = f"-E{self._plan.runtime_file('log')}"
+        ours, theirs = socket.socketpair()
+        with stream, theirs:
+            socket.send_fds(ours, [b"."], [stream.fileno()])
+            self._master = self._programs.start(
+                self._argv(_MASTER | {"ProxyCommand": proxy}, "-T", forward, log, "sandbox", "steward"),
+                env={"SHELL": "/bin/sh"},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=theirs,
+                bufsize=0,
+            )
+        threading.Thread(target=self._outlive_master, args=(ours,), daemon=True).start()
+        return self._steward_says(START_SECONDS) == "ready"
+
+    def _outlive_master(self, its_stderr: socket.socket) -> None:
+        assert self._master
+        with its_stderr:
+            self._master.wait()
+        self.ended.set()
+        for arrival in list(self._expected.values()):
+            arrival.put(None)
+
+    def _steward_says(self, seconds: float) -> str:
+        assert self._master and self._master.stdout
+        if not select.select([self._master.stdout], [], [], seconds)[0]:
+            return ""
+        return os.fsdecode(self._master.stdout.readline(32)).strip()
+
+    def sweep(self) -> str:
+        """End all that sessions left running: `swept`, `busy`, or anything else for a failure."""
+        assert self._master and self._master.stdin
+        with suppress(OSError, ValueError):
+            self._master.stdin.write(b"sweep\n")
+        return self._steward_says(ANSWER_SECONDS)
+
+    def close(self) -> bool:
+        """Have the steward end the sandbox. False if it did not."""
+        if self._master is None or self._master.stdin is None:
+            return False
+        self._master.stdin.close()
+        if not self.ended.wait(2):
+            self._master.kill()
+            return False
+        return True
+
+    def forward(self, specification: str, *, cancel: bool = False) -> None:
+        """Add or remove one of ssh's -R or -L forwards."""
+        argv = self._argv({}, "-O", "cancel" if cancel else "forward", specification, "sandbox")
+        result = self._programs.run(argv, timeout=ANSWER_SECONDS)
+        if result.returncode and not cancel:
+            raise SandboxError(f"the link could not forward {specification[2:]}", "is that port in use?")
+
+    def _arrive(self, session: Lines) -> None:
+        token = session.read(ANSWER_SECONDS) or ""
+        if arrival := self._expected.get(token):
+            arrival.put(session)
+        else:
+            session.close()
+
+    @contextmanager
+    def expect_session(self, ssh_options: Sequence[str]) -> Iterator[tuple[list[str], queue.SimpleQueue[Lines | None]]]:
+        """The ssh command that opens a session, and where its other end will turn up."""
+        token = os.urandom(12).hex()
+        self._expected[token] = queue.SimpleQueue()
+        try:
+            yield self._argv(_CLIENT, "-O", "proxy", *ssh_options, "sandbox", f"session {token}"), self._expected[token]
+        finally:
+            del self._expected[token]
+
+    def arrived(self, arrival: queue.SimpleQueue[Lines | None]) -> Lines:
+        with suppress(queue.Empty):
+            if not self.ended.is_set() and (session := arrival.get(timeout=ANSWER_SECONDS)):
+                return session
+        raise SandboxError("the sandbox did not open a session", "it may be out of processes; run `fumehood stop`")
+
+    @contextmanager
+    def command(self, script: bytes, *, as_root: bool = False, **streams: Any) -> Iterator["subprocess.Popen[bytes]"]:
+        """Run a command of the keeper's own, until the block ends. `streams` are Popen's."""
+        with self.expect_session(["-T"]) as (argv, arrival), self._programs.start(argv, **streams) as client:
+            try:
+                with self.arrived(arrival) as session:
+                    begin(session, script, as_root=as_root)
+                    yield client
+            finally:
+                client.kill()
+
+    def output(self, script: bytes) -> str:
+        """What a short command of the keeper's own prints. The sandbox can make that anything."""
+        with self.command(script, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as client:
+            assert client.stdout
+            deadline = threading.Timer(ANSWER_SECONDS, client.kill)
+            deadline.start()
+            printed = client.stdout.read(1 << 20)
+            deadline.cancel()
+            return os.fsdecode(printed)
+
+
+def begin(session: Lines, script: bytes, *, as_root: bool = False, stderr_apart: bool = False) -> None:
+    session.write(f"{'root' if as_root else 'agent'} {'apart' if stderr_apart else 'shared'} {len(script)}", script)

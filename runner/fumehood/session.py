@@ -1,0 +1,145 @@
+"""The launcher's side of a session: ssh carries the streams, and the keeper carries signals and the exit status."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import os
+import select
+import termios
+
+from fumehood import rendezvous
+from fumehood.errors import NotStartedError, SandboxError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_PASSED_ON = {getattr(_signal, name): name for name in ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGTSTP", "SIGUSR1")}
+# Cursor on; bracketed paste, focus and mouse reports, extended keys and colours off.
+_PLAIN_TERMINAL = b"\x1b[?25h\x1b[?2004l\x1b[?1004l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[<u\x1b[0m\r\n"
+_DRAIN_SECONDS = 0.05
+
+
+def join(keeper: rendezvous.Channel, call: tuple[Any, ...], patience: float | None = None) -> int | None:
+    """Run the call's command and return its exit status, or None if no running sandbox will take it."""
+    keeper.send("launch", rendezvous.build_stamp(), tuple(call))
+    kind, *details = keeper.receive() if select.select([keeper], [], [], patience)[0] else ("silent",)
+    if kind == "session":
+        return _Session(keeper, *details).run()
+    keeper.close()
+    if kind == "elsewhere" and (other := rendezvous.Channel.to(details[0])):
+        return join(other, call, patience)
+    if kind == "unstarted" and patience is None:
+        raise NotStartedError(*details)
+    return None
+
+
+class _Session:
+    def __init__(self, keeper: rendezvous.Channel, ssh_argv: list[str], has_terminal: bool) -> None:
+        self.keeper = keeper
+        self.cooked = termios.tcgetattr(0) if has_terminal else None
+        self.afterwards: list[list[Any]] = []
+        self.signals, writer = os.pipe()
+        os.set_blocking(writer, False)
+        _signal.set_wakeup_fd(writer)
+        for number in (*_PASSED_ON, _signal.SIGCHLD):
+            if _signal.getsignal(number) != _signal.SIG_IGN or number == _signal.SIGCHLD:  # Respect nohup.
+                _signal.signal(number, lambda *_: None)
+        # ssh shares our process group. It must outlive these signals, to deliver the command's last words.
+        self.ssh: int | None = os.posix_spawn(ssh_argv[0], ssh_argv, {}, setsigmask=_PASSED_ON)
+
+    def run(self) -> int:
+        kind, *details = self._converse()
+        if kind != "exit":
+            self._abandon_ssh()
+            problem = details or ("the sandbox ended before the command did", "run it again; see `fumehood doctor`")
+            raise SandboxError(*problem)
+        self.keeper.close()
+        while self.ssh is not None:  # It ends when the output has all arrived.
+            if any(number in _PASSED_ON for number in os.read(self.signals, 64)):
+                self._abandon_ssh()
+            self._reap_ssh()
+        for function, argument in self.afterwards:
+            from fumehood import cli
+
+            _signal.signal(_signal.SIGINT, _signal.default_int_handler)
+            cli.afterwards(function, argument)
+        return int(details[0])
+
+    def _converse(self) -> tuple[Any, ...]:
+        # A command that writes into a closed pipe expects SIGPIPE, and ssh does not pass that on.
+        watch = select.poll()
+        watch.register(self.keeper.fileno(), select.POLLIN)
+        watch.register(self.signals, select.POLLIN)
+        if not os.isatty(1):
+            watch.register(1, 0)
+        while True:
+            ready = dict(watch.poll(None if self.ssh else 5000))
+            if not ready:
+                return ("gone",)
+            if 1 in ready:
+                watch.unregister(1)
+                if not ready[1] & select.POLLNVAL:
+                    self.keeper.send("unread")
+            if self.signals in ready:
+                for number in os.read(self.signals, 64):
+                    if number in _PASSED_ON:
+                        self.keeper.send("signal", _PASSED_ON[number])
+                self._reap_ssh()
+            if self.keeper.fileno() in ready:
+                kind, *details = message = self.keeper.receive()
+                if kind == "stopped":
+                    self._suspend()
+                elif kind == "stderr":
+                    self._write_stderr(details[0])
+                elif kind == "say":
+                    raw = self.cooked is not None and os.isatty(2)
+                    self._write_stderr(os.fsencode(details[0]).replace(b"\n", b"\r\n" if raw else b"\n"))
+                elif kind == "afterwards":
+                    self.afterwards.append(details)
+                else:
+                    return message
+
+    @staticmethod
+    def _write_stderr(data: bytes) -> None:
+        try:
+            while data:
+                select.select([], [2], [])  # ssh makes it non-blocking.
+                data = data[os.write(2, data) :]
+        except OSError:
+            pass
+
+    def _reap_ssh(self) -> None:
+        if self.ssh is not None and os.waitpid(self.ssh, os.WNOHANG)[0]:
+            self.ssh = None
+
+    def _abandon_ssh(self) -> None:
+        if self.ssh is not None:
+            os.kill(self.ssh, _signal.SIGKILL)
+            os.waitpid(self.ssh, 0)
+            self.ssh = None
+        if self.cooked is not None:
+            try:
+                termios.tcsetattr(0, termios.TCSADRAIN, self.cooked)
+                os.write(1, _PLAIN_TERMINAL)
+            except (termios.error, OSError):
+                pass  # The terminal has gone too.
+
+    def _suspend(self) -> None:
+        """The command stopped, so stop as it would have here, and wake it on `fg`."""
+        if self.ssh is None:
+            return
+        select.select([], [], [], _DRAIN_SECONDS)
+        os.kill(self.ssh, _signal.SIGSTOP)
+        if self.cooked is not None:
+            raw = termios.tcgetattr(0)
+            termios.tcsetattr(0, termios.TCSADRAIN, self.cooked)
+        handler = _signal.signal(_signal.SIGTSTP, _signal.SIG_DFL)
+        # With a terminal the key went inside, so the rest of the job has not had its signal yet.
+        os.kill(os.getpid() if self.cooked is None else 0, _signal.SIGTSTP)
+        _signal.signal(_signal.SIGTSTP, handler)
+        if self.cooked is not None:
+            termios.tcsetattr(0, termios.TCSADRAIN, raw)
+        os.kill(self.ssh, _signal.SIGCONT)
+        os.kill(self.ssh, _signal.SIGWINCH)
+        self.keeper.send("signal", "SIGCONT")
