@@ -10,7 +10,6 @@ import sys
 from session import agent_identity
 
 NOBODY = 65534
-PATIENCE_SECONDS = 2
 
 
 def background_agents_at_work() -> bool:
