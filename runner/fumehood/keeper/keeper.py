@@ -135,6 +135,7 @@ class Keeper:
         idle = not (occupancy.sessions or occupancy.background)
         return {
             "project": str(plan.project),
+            "id": plan.id,
             "owner": plan.dirs.owner,
             "container": self._running.name,
             "engine": plan.engine.name,
