@@ -223,7 +223,8 @@ def _make_users() -> None:
     (ROOT / "containers.conf").write_text('[engine]\nruntime="runc"\ncgroup_manager="cgroupfs"\nevents_logger="file"\n')
     for user in USERS:
         run("install", "-d", "-o", user.uid, "-g", user.gid, "-m", "700", user.home, user.runtime)
-        places = f'rootless_storage_path="{user.home}/.local/share/containers/storage"\nrunroot="{user.runtime}/containers"\n'
+        storage = user.home / ".local/share/containers/storage"
+        places = f'graphroot="{storage}"\nrootless_storage_path="{storage}"\nrunroot="{user.runtime}/containers"\n'
         (user.home / "storage.conf").write_text(f'[storage]\ndriver="overlay"\n{places}')
 
 

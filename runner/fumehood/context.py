@@ -11,6 +11,7 @@ from fumehood.dirs import Dirs
 from fumehood.engine import Engine, choose_engine
 from fumehood.errors import UsageError
 from fumehood.programs import Programs
+from fumehood.git_settings import GitSetting, git_settings
 from fumehood.settings import sources, words
 from fumehood.settings.all import Settings
 from fumehood.settings.trust import ProjectFile, UntrustedError
@@ -61,7 +62,9 @@ class Context:
     def workdir(self) -> Path:
         folder = Path(os.path.realpath(self.user_settings.directory or self.call.cwd))
         if not os.path.isdir(folder):
-            raise UsageError(f"{self.user_settings.directory or folder} is not a folder", "give -C your project's folder")
+            raise UsageError(
+                f"{self.user_settings.directory or folder} is not a folder", "give -C your project's folder"
+            )
         return folder
 
     @cached_property
@@ -87,7 +90,13 @@ class Context:
 
     @cached_property
     def programs(self) -> Programs:
-        return Programs(self.env, self.dirs, None if project.unfit_as_project(self.project, self.dirs) else self.project)
+        return Programs(
+            self.env, self.dirs, None if project.unfit_as_project(self.project, self.dirs) else self.project
+        )
+
+    @cached_property
+    def git_settings(self) -> list[GitSetting]:
+        return git_settings(self.project, self.programs)
 
     @cached_property
     def engine(self) -> Engine:

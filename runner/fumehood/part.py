@@ -9,7 +9,10 @@ if TYPE_CHECKING:
 
 
 class Part(Protocol):
-    """Frozen, with a stable repr and no secret in it: launches share a sandbox only if their parts are equal."""
+    """Frozen, with a stable repr and no secret in it: launches share a sandbox only if their parts are equal.
+
+    It may also have `head_start()`, which the keeper runs in a thread while the container boots.
+    """
 
     def reach(self) -> list[tuple[str, str]]:
         """What it gives the sandbox, for the summary that the user accepts."""

@@ -46,7 +46,9 @@ def reach(plan: Plan) -> list[tuple[str, str]]:
 def narrower(row: tuple[str, str]) -> tuple[str, str]:
     """The row that accepting this one also covers."""
     kind, text = row
-    return kind, _NETWORKS["internet"] if kind == "network" else text.replace(_access(True), _access(False))
+    if kind == "network" and text != _NETWORKS["allowlist"]:
+        return kind, _NETWORKS["internet"]
+    return kind, text.replace(_access(True), _access(False))
 
 
 def details(plan: Plan) -> list[tuple[str, str]]:
@@ -73,7 +75,7 @@ def table(rows: list[Any], indent: str = "") -> str:
 
 
 def one_line(plan: Plan) -> str:
-    extras = sum(kind not in ("project", "network", "variable") for kind, _ in reach(plan))
+    extras = sum(kind not in ("project", "network", "variable", "secret") for kind, _ in reach(plan))
     more = f", and {extras} more (see `fumehood status`)" if extras else ""
     return f"{reach(plan)[0][1]}, {plan.network}{more}"
 

@@ -61,6 +61,7 @@ def test_the_agent_has_no_privilege_and_no_hold_on_the_link(dev):
         "cat /proc/$PPID/environ",
         "ls /run/fumehood/link",
         "touch /usr/sbin/nft",
+        "unshare -U true",
         "sudo id",
     ):
         assert not dev.works(attempt), attempt

@@ -4,3 +4,4 @@ dependencies:
     debian_packages:
       - fakeroot
       - locales
+      - python3-seccomp

@@ -2,12 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
 
 from fumehood import inside
 from fumehood.context import Context
 from fumehood.furnish.files import UserFiles
-from fumehood.repository import GIT_SECONDS
 
 # Nothing that holds a credential, or names a program or file of the host's.
 _EVERYDAY = re.compile(
@@ -21,23 +19,11 @@ _EVERYDAY = re.compile(
 _FILES = {"core.excludesfile": "ignore", "core.attributesfile": "attributes", "commit.template": "template"}
 
 
-def _users_own(context: Context) -> Iterator[tuple[str, str]]:
-    """The repository's own config is read by the git inside. Here it could name any file of the host's."""
-    listing = context.programs.run(
-        ["git", "config", "--list", "--show-scope", "-z"], cwd=context.project, timeout=GIT_SECONDS
-    )
-    fields = listing.stdout.split("\0")
-    for scope, entry in zip(fields[::2], fields[1::2], strict=False):
-        key, has_value, value = entry.partition("\n")
-        if scope in ("system", "global", "unknown"):  # Apple's git calls its own defaults unknown.
-            yield key, value if has_value else "true"
-
-
 def _quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
-def _line(key: str, value: str) -> str:
+def config_line(key: str, value: str) -> str:
     section, _, rest = key.partition(".")
     subsection, _, name = rest.rpartition(".")
     return f"[{section}{' ' + _quoted(subsection) if subsection else ''}] {name} = {_quoted(value)}\n"
@@ -47,9 +33,12 @@ def git_files(context: Context) -> dict[str, bytes]:
     """For the brief."""
     if context.settings.no_git_config or not context.programs.find("git"):
         return {"gitconfig": b""}
-    entries = list(_users_own(context))
+    # The repository's own config is read by the git inside. Here it could name any file of the host's.
+    entries = [(key, value) for key, value, users_own in context.git_settings if users_own]
     lines = [
-        _line(key, value) for key, value in entries if _EVERYDAY.fullmatch(key) and not _is_shell_alias(key, value)
+        config_line(key, value)
+        for key, value in entries
+        if _EVERYDAY.fullmatch(key) and not _is_shell_alias(key, value)
     ]
     home, files = context.dirs.home, {}
     default_folder = f"{context.env.get('XDG_CONFIG_HOME') or home / '.config'}/git"
@@ -58,7 +47,7 @@ def git_files(context: Context) -> dict[str, bytes]:
         path = f"{home}{path[1:]}" if path.startswith("~/") else path
         if os.path.isabs(path) and (content := UserFiles(context.programs.exposure).read(path)):
             files[f"git/{name}"] = content
-            lines.append(_line(key, f"{inside.BRIEF}/git/{name}"))
+            lines.append(config_line(key, f"{inside.BRIEF}/git/{name}"))
     return files | {"gitconfig": os.fsencode("".join(lines))}
 
 

@@ -10,7 +10,8 @@ from fumehood.context import Context
 from fumehood.furnish.files import Source, UserFiles
 
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO")
-_SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem")
+TRUST_VARIABLES = (*_CA_VARIABLES, "PIP_CERT", "CARGO_HTTP_CAINFO", "DENO_CERT")
+SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem")
 _ADDED_BY_ADMIN = ("/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anchors")
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 _TERMINFO = ("/etc/terminfo", "/lib/terminfo", "/usr/share/terminfo", "/usr/local/share/terminfo")
@@ -56,12 +57,10 @@ class Authorities:
         added = [source for folder in _ADDED_BY_ADMIN for _, source in files.walk(folder, "")]
         if not named and not added:
             return Provided({}, {})
-        sources = [*named, *added, *map(files.file, _SYSTEM_BUNDLES)]
+        sources = [*named, *added, *map(files.file, SYSTEM_BUNDLES)]
         if sources != self._sources:
             found = [pem for source in dict.fromkeys(sources) if source for pem in _CERTIFICATE.findall(source.read())]
-            env = dict.fromkeys(
-                (*_CA_VARIABLES, "PIP_CERT", "CARGO_HTTP_CAINFO", "DENO_CERT"), f"{inside.BRIEF}/ca.pem"
-            )
+            env = dict.fromkeys(TRUST_VARIABLES, f"{inside.BRIEF}/ca.pem")
             self._sources, self._provided = sources, Provided({"ca.pem": b"\n".join(dict.fromkeys(found)) + b"\n"}, env)
         return self._provided
 

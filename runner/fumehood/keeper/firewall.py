@@ -3,19 +3,23 @@
 import select
 import threading
 from contextlib import suppress
+from typing import Any
 
 from fumehood import container, engine, networks
 from fumehood.errors import SandboxError
-from fumehood.keeper.service import Running
+from fumehood.keeper.service import Running, Service
 
 # A resolver often changes a little after the address does, and no notice comes for that.
 _SECOND_LOOKS = (1.0, 5.0)
 
 
-class Firewall:
+class Firewall(Service):
+    name = "firewall"
+
     def __init__(self, running: Running, opening_rules: list[str]) -> None:
         self._running = running
         self._opening_rules = opening_rules
+        self._changing = threading.Lock()
         self._notices = networks.change_notices()  # Before the first look, so that no change is missed.
         self._resolvers = networks.resolvers()
         self.rules = self._rules()
@@ -24,6 +28,13 @@ class Firewall:
         plan = self._running.plan
         denied = [f"deny={network}" for network in networks.local_networks()] if plan.network == "internet" else []
         return [plan.network, *self._opening_rules, *denied]
+
+    def answer(self, *rules: Any) -> bool:
+        """Open more, for `fumehood allow`."""
+        with self._changing:
+            self._opening_rules = list(dict.fromkeys([*self._opening_rules, *rules]))
+            self._update()
+        return True
 
     def follow(self) -> None:
         threading.Thread(target=self._follow, daemon=True).start()
@@ -37,7 +48,8 @@ class Firewall:
                     with suppress(OSError):
                         while self._notices.recv(1 << 16) and select.select([self._notices], [], [], 0)[0]:
                             pass
-                self._update()
+                with self._changing:
+                    self._update()
         except Exception as error:
             problem = f"the firewall could not follow the host to its new network, so the sandbox was stopped: {error}"
             self._running.stop(SandboxError(problem, "start it again"))

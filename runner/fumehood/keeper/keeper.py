@@ -63,12 +63,16 @@ class Keeper:
         stream = socket.socket(fileno=self._handover.stream)
         with suppress(OSError):  # The engine may have given up already.
             stream.sendall(" ".join(firewall.rules if firewall else ["none"]).encode() + b"\n")
+        for part in plan.parts:
+            if head_start := getattr(part, "head_start", None):
+                threading.Thread(target=head_start, daemon=True).start()
         if not link.open(stream):
             said = plan.runtime_file("log").read_text(errors="replace").splitlines()
             cause = [line for line in said if not line.startswith(("kex_exchange", "Connection ", "banner exchange"))]
             raise SandboxError(f"the sandbox did not start: {last_words(chr(10).join(cause))}", "run `fumehood doctor`")
         if firewall:
             firewall.follow()
+            self._occupancy.services.append(firewall)
         threading.Thread(target=self._end_with_link, daemon=True).start()
         self._occupancy.services += services_for(self._running)
 

@@ -74,9 +74,13 @@ def accept_in_threads(listener: socket.socket, handle: Callable[[socket.socket],
     threading.Thread(target=accept, daemon=True).start()
 
 
-def serve(path: Path, handle: Callable[[Lines], None], most: int = _MOST_AT_ONCE) -> None:
+def listen(path: Path, most: int) -> socket.socket:
     path.unlink(missing_ok=True)
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(str(path))
     listener.listen(most)
-    accept_in_threads(listener, lambda connection: handle(Lines(connection)), most)
+    return listener
+
+
+def serve(path: Path, handle: Callable[[Lines], None], most: int = _MOST_AT_ONCE) -> None:
+    accept_in_threads(listen(path, most), lambda connection: handle(Lines(connection)), most)

@@ -10,7 +10,7 @@ from fumehood import inside, request, variables
 from fumehood.context import Context
 from fumehood.errors import FumehoodError, UsageError
 from fumehood.keeper.lines import Lines, serve
-from fumehood.keeper.service import Running, Service
+from fumehood.keeper.service import Joining, Running, Service
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9+.-]{0,98}[a-z0-9+]")
 _IGNORED = {"-y", "--yes", "--assume-yes", "-q", "-qq", "-qy", "-yq", "-yqq", "--quiet", "--no-install-recommends"}
@@ -46,6 +46,7 @@ class Packages(Service):
         self._one_at_a_time = threading.Lock()
         self._installed: list[str] = []
         self._offered = 0
+        self._session_env: dict[str, str] = {}
         socket = running.plan.runtime_file("pkg")
         self._specification = f"-R{inside.RUNTIME}/packages:{socket}"
         serve(socket, self._answer, most=8)
@@ -55,6 +56,9 @@ class Packages(Service):
 
     def close(self) -> None:
         self._running.link.forward(self._specification, cancel=True)
+
+    def join(self, session: Joining) -> None:
+        self._session_env = session.env  # Not a copy: a later service may point it at the keeper's proxy.
 
     def describe(self) -> str:
         return f"Debian packages; installed so far: {', '.join(self._installed) or 'none'}"
@@ -74,8 +78,8 @@ class Packages(Service):
             sudo.write(json.dumps(status))
 
     def _install(self, names: list[str], sudo: Lines) -> int:
-        plan, _, context, _, link, _ = self._running
-        env = {name: value for name, value in context.env.items() if name.lower().endswith("_proxy")}
+        plan, link = self._running.plan, self._running.link
+        env = {name: value for name, value in self._session_env.items() if name.lower().endswith("_proxy")}
         env = variables.passed_by_default(env) | {"DEBIAN_FRONTEND": "noninteractive"}
         script = request.script(plan, ["sh", "-c", _INSTALL, "sh", *names], env, as_root=True)
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}

@@ -10,6 +10,10 @@ from fumehood.settings import values
 from fumehood.settings.declare import Setting, one_of, several, single, switch, turned_off, turned_on
 
 
+# In the image only with the grant that needs them.
+_GRANT_ROLES = {"host-engine": "docker-cli", "containers": "containers"}
+
+
 def _lower(new: float, current: float) -> bool:
     """Zero stands for the engine-dependent default, which a plan never exceeds on a project's word alone."""
     return new > 0 and (new <= current or current == 0)
@@ -70,3 +74,7 @@ class Settings(GuardSettings, EgressSettings, BridgeSettings, ImageSettings):
     allow_root = switch("Run even as root")
     dry_run = switch("Print the plan and start nothing", widens=False)
     yes = switch("Answer yes to confirmations, except trust")
+
+    @property
+    def toolchains(self) -> tuple[str, ...]:
+        return (*super().toolchains, *(role for grant, role in _GRANT_ROLES.items() if self.values.get(grant)))

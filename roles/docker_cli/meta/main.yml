@@ -1,0 +1,4 @@
+---
+dependencies:
+  - role: debian
+    debian_packages: [docker-buildx, docker-cli, docker-compose]
