@@ -15,8 +15,7 @@ from typing import NamedTuple
 
 from fumehood.image.containers import build_container
 from fumehood.image.pins import CLAUDE, for_arch, load_pins
-from fumehood.image.spec import host_arch, image_spec
-from fumehood.image.stages import fetcher_stages, image_stages
+from fumehood.image.spec import host_arch
 from harness import image_lab, lab
 from harness.image_mirror import HOST, MIRROR_LOGIN, PROXY_LOGIN
 
@@ -32,7 +31,7 @@ for list in /var/lib/apt/lists/*_dists_*; do
 done
 packages="$(dpkg-query --show --showformat='${Package} ') $*"
 apt-get -qq --print-uris download $packages >/tmp/addresses
-apt-get -qq download $packages >&2
+apt-get -qq -o APT::Sandbox::User=root download $packages >&2
 while read -r address name _; do
   install -D "$name" "/tmp/out/$(echo "$address" | tr -d "'" | cut -d/ -f4- | sed 's/%2b/+/g; s/%7e/~/g')"
 done </tmp/addresses
@@ -132,12 +131,9 @@ def _make_certificates(folder: Path) -> None:
 
 def _copy_debian(files: Path) -> None:
     """Enough for a whole build without toolchains, and `tree`."""
-    builder = image_lab.online_builder("podman")
-    context = builder.context
-    everyday = image_stages(image_spec(context), host_arch())[1]
     files.mkdir()
-    for stage in (everyday, fetcher_stages(builder.recipe, host_arch())[1]):
-        with build_container(context, stage.ref) as container:
+    for image in image_lab.plain_stages()[1:]:
+        with build_container(image_lab.online_builder("podman").context, image) as container:
             proxy = [f"--env={name}" for name in ("http_proxy", "no_proxy")]
             copy = [*image_lab.client("podman"), "exec", *proxy, container, "sh", "-ec", _COPY_DEBIAN, "sh", "tree"]
             with subprocess.Popen(copy, stdout=subprocess.PIPE) as copying:
@@ -147,7 +143,6 @@ def _copy_debian(files: Path) -> None:
 
 @contextmanager
 def company(folder: Path) -> Iterator[Company]:
-    image_lab.build("podman", "--with=none")
     _make_certificates(folder)
     _copy_debian(folder / "files")
     serve = [*lab.enter("world", lab.CHECKOUT), sys.executable, "-m", "harness.image_mirror", str(folder)]

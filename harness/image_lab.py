@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+from functools import cache
 from pathlib import Path
 
 from testinfra.backend.base import BaseBackend
@@ -13,6 +14,7 @@ from fumehood.image.builder import Builder
 from fumehood.image.pins import load_pins
 from fumehood.image.settings import TOOLCHAINS
 from fumehood.image.spec import host_arch, image_spec
+from fumehood.image.stages import fetcher_stages, image_stages
 from harness import lab
 
 # `invoke test-image` sets these. Left alone, pins are tested for both architectures and the rest for the machine's.
@@ -41,12 +43,20 @@ def output(*argv, **options) -> str:
     return done.stdout.strip()
 
 
-def build(engine: str, *options: str) -> str:
+def building(arch: str):
+    """An emulated build takes long, and shares no layer with the others, so it holds up none of them."""
+    return lab.exclusively("images" if arch == host_arch() else f"images-{arch}")
+
+
+def build(engine: str, *options: str, arch: str = host_arch()) -> str:
     """Build with the installed command, and return the image's name."""
-    with lab.exclusively("images"):
-        return output(*lab.as_user(online=True), lab.FUMEHOOD, "build", f"--engine={engine}", *options)
+    state = {"XDG_DATA_HOME": str(lab.DEV.home / "builds" / lab.OWN.name / ("" if arch == host_arch() else arch))}
+    options = (*options, f"--arch={arch}")
+    with building(arch):
+        return output(*lab.as_user(online=True, env=state), lab.FUMEHOOD, "build", f"--engine={engine}", *options)
 
 
+@cache
 def online_builder(engine: str) -> Builder:
     """A builder in this process, whose engine is the lab user's."""
     state = lab.ROOT / "image" / engine
@@ -60,6 +70,15 @@ def online_builder(engine: str) -> Builder:
     builder = Builder(context, image_spec(context).recipe, on_made=lambda ref: None)
     with lab.exclusively("images"), builder.fetcher():  # Made now, so that parallel tests make it once.
         return builder
+
+
+@cache
+def plain_stages() -> list[str]:
+    """The base, fetcher and everyday images, which podman then has."""
+    build("podman", "--with=none")
+    builder = online_builder("podman")
+    base, everyday, *_ = image_stages(image_spec(builder.context), host_arch())
+    return [base.ref, fetcher_stages(builder.recipe, host_arch())[1].ref, everyday.ref]
 
 
 class _Backend(BaseBackend):

@@ -1,13 +1,14 @@
 import pytest
 
-from harness import image_lab, lab
+from fumehood.image.spec import host_arch
+from harness import image_lab
 
-collect_ignore = ["molecule"]  # Molecule runs those itself.
+# Molecule runs its own tests, and without emulation the sandbox's own scenarios are step 5.
+collect_ignore = ["molecule", *(["test_emulated.py"] if host_arch() == image_lab.ARCH else [])]
 
 
 @pytest.fixture(scope="session")
 def builder():
-    lab.up()
     return image_lab.online_builder(image_lab.ENGINE)
 
 
@@ -20,6 +21,5 @@ def fetcher(builder):
 @pytest.fixture(scope="session")
 def full_image():
     """With every toolchain but Node.js 24, which would replace Debian's. Molecule tests that one."""
-    lab.up()
     image_lab.enable_emulation(image_lab.ARCH)
-    return image_lab.build(image_lab.ENGINE, f"--arch={image_lab.ARCH}", f"--with={','.join(image_lab.FULL)}")
+    return image_lab.build(image_lab.ENGINE, f"--with={','.join(image_lab.FULL)}", arch=image_lab.ARCH)

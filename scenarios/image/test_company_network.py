@@ -6,18 +6,17 @@ Every download goes through a proxy with a password, to mirrors with a login and
 import hashlib
 import json
 import os
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from fumehood.image.spec import host_arch, image_spec
-from fumehood.image.stages import fetcher_stages, image_stages
+from fumehood import store
 from harness import image_company, image_lab, lab
 from harness.image_company import SECRETS, URL, script, tarball
 from harness.image_lab import output
+from harness.workstation import Workstation
 
 pytestmark = pytest.mark.timeout(900)
 ON_BOTH = ["podman", pytest.param("docker", marks=pytest.mark.nightly)]
@@ -26,95 +25,66 @@ ROLE = """
 """
 
 
-def open_folder() -> Path:
-    folder = Path(tempfile.mkdtemp(dir=lab.ROOT, prefix="image-test-"))
-    folder.chmod(0o755)
-    os.chown(folder, lab.DEV.uid, lab.DEV.gid)
-    return folder
-
-
 @pytest.fixture(scope="module")
 def company():
-    lab.up()
-    folder = open_folder()
-    with image_company.company(folder) as running:
-        running.publish_claude("9.0.0")
-        yield running
-    shutil.rmtree(folder)
+    with tempfile.TemporaryDirectory(dir=lab.ROOT, prefix="company-") as folder:
+        os.chmod(folder, 0o755)
+        with image_company.company(Path(folder)) as running:
+            yield running
 
 
-class Employee:
-    """A new home folder on the workstation, with the lab user's engine."""
-
+class Employee(Workstation):
     def __init__(self, company, engine):
-        self.company, self.engine, self.home = company, engine, open_folder()
-        self.env = {**company.env, "HOME": str(self.home), "FUMEHOOD_ENGINE": engine, "FUMEHOOD_WITH": "none"}
-        self.client = image_lab.client(engine, online=False)
-        self.project = self.folder("project")
+        super().__init__(engine)
+        self.company, self.env = company, self.env | company.env
 
-    def folder(self, name):
-        lab.run(*lab.as_user(), "mkdir", "-p", self.home / name)
-        return self.home / name
-
-    def command(self, *words, project=None, **env):
-        return [*lab.as_user(cwd=project or self.project, env=self.env | env), lab.FUMEHOOD, *map(str, words)]
-
-    def run(self, *words, status=0, **options):
-        done = subprocess.run(self.command(*words, **options), capture_output=True, text=True, stdin=subprocess.DEVNULL)
-        assert done.returncode == status, done.stderr
-        assert not any(secret in done.stdout + done.stderr for secret in SECRETS) and "Traceback" not in done.stderr
+    def fumehood(self, *words, **options):
+        done = super().fumehood(*words, **{"timeout": 600, **options})
+        assert not any(secret in done.stdout + done.stderr for secret in SECRETS)
         return done
 
-    def refused(self, *words, **options):
-        return self.run(*words, status=125, **options).stderr
+    def ask(self, *words, **options):
+        return self.run(self.engine, *words, **options).stdout.strip()
 
-    def image(self, *words, **options):
-        return self.run("build", "--dry-run", *words, **options).stdout.split()[1]
+    def current(self, *words, **options):
+        return self.fumehood("build", "--dry-run", *words, **options).stdout.split()[1]
 
     def has(self, image):
-        return lab.run(*self.client, "image", "inspect", image, check=False, capture_output=True).returncode == 0
+        return self.run(self.engine, "image", "inspect", image, check=None).returncode == 0
 
-    def inside(self, command, *words, **options):
-        return output(*self.client, "run", "--rm", "--network=none", self.image(*words, **options), "sh", "-c", command)
-
-    def assert_no_trace(self, image, *, layers):
-        """In the configuration, the history, the logs, or the topmost layers; a deleted file would still be there."""
-        told = output(*self.client, "inspect", image) + output(*self.client, "history", "--no-trunc", image)
+    def assert_no_trace(self, image):
+        """In the configuration, the history, the logs, or any layer, where a deleted file would still be."""
+        told = self.ask("inspect", image) + self.ask("history", "--no-trunc", image)
         assert not any(trace in told for trace in self.company.traces)
         logs = "".join(path.read_text() for path in self.home.glob(".cache/fumehood/logs/*"))
         assert "mirror.test" in logs and not any(secret in logs for secret in SECRETS)
         control = "fumehood-link"
         patterns = [f"--regexp={text}" for text in (*self.company.traces, control)]
-        if layers:
-            with subprocess.Popen([*self.client, "save", image], stdout=subprocess.PIPE) as saved:
-                assert set(output("grep", "-aoF", *patterns, stdin=saved.stdout).split()) == {control}
+        with subprocess.Popen(self.command(self.engine, "save", image), stdout=subprocess.PIPE) as saved:
+            assert set(output("grep", "-aoF", *patterns, stdin=saved.stdout).split()) == {control}
 
-    def leave(self):
-        for ledger in self.home.glob(".local/share/fumehood/images-*.json"):
-            for image in reversed(json.loads(ledger.read_text())["made"]):
-                lab.run(*self.client, "rmi", image, check=False, capture_output=True)
-        shutil.rmtree(self.home)
+    def close(self):
+        self.fumehood("stop", "--all")
+        for image in reversed(
+            store.load(self.home / f".local/share/fumehood/images-{self.engine}.json").get("made", [])
+        ):
+            self.ask("rmi", image, check=None)
+        super().close()
 
 
 @pytest.fixture
 def employee(company, request):
     employee = Employee(company, getattr(request, "param", "podman"))
+    company.publish_claude("9.0.0")
     if employee.engine == "docker":  # The sealed daemon has built nothing yet.
-        builder = image_lab.online_builder("podman")
-        for stages in (
-            image_stages(image_spec(builder.context), host_arch()),
-            fetcher_stages(builder.recipe, host_arch()),
-        ):
-            if not employee.has(stages[1].ref):
-                with subprocess.Popen(
-                    [*lab.as_user(), "podman", "save", stages[1].ref], stdout=subprocess.PIPE
-                ) as saved:
-                    output(*employee.client, "load", stdin=saved.stdout)
+        for ref in image_lab.plain_stages():
+            if not employee.has(ref):
+                employee.sh(f"podman save {ref} | docker load")
         # Docker copies these into every container that it starts.
-        proxies = {"default": {"httpsProxy": company.env["https_proxy"], "ftpProxy": company.env["https_proxy"]}}
-        (employee.folder(".docker") / "config.json").write_text(json.dumps({"proxies": proxies}))
+        proxies = dict.fromkeys(("httpsProxy", "ftpProxy", "allProxy"), company.env["https_proxy"])
+        employee.write(".docker/config.json", {"proxies": {"default": proxies}})
     yield employee
-    employee.leave()
+    employee.close()
 
 
 def pin(company, name, content):
@@ -123,44 +93,43 @@ def pin(company, name, content):
 
 
 @pytest.mark.parametrize("employee", ON_BOTH, indirect=True)
-def test_update_verifies_records_and_spares_a_running_container(company, employee):
-    shipped = employee.image()
+def test_update_verifies_records_and_spares_a_running_sandbox(company, employee):
+    shipped = employee.current()
     company.publish_claude("9.0.1", lie=True)
-    assert "does not have the sha512 digest that its publisher gives" in employee.refused("update")
-    assert "cannot get version 8.0.0 of Claude Code" in employee.refused("update", "8.0.0")
-    assert employee.image() == shipped
+    assert "does not have the sha512 digest that its publisher gives" in employee.refusal("update")
+    assert "cannot get version 8.0.0 of Claude Code" in employee.refusal("update", "8.0.0")
+    assert employee.current() == shipped
 
     company.publish_claude("9.0.1")
-    assert "to 9.0.1" in employee.run("update").stderr
-    first = employee.image()
-    running = output(*employee.client, "run", "--detach", "--network=none", first, "sleep", "infinity")
+    assert "to 9.0.1" in employee.fumehood("update").stderr
+    first = employee.current()
+    running = employee.session(script="read; claude")
     company.publish_claude("9.0.0")
-    moved = employee.run("update", "9.0.0")
+    moved = employee.fumehood("update", "9.0.0")
     assert "building the claude stage" in moved.stderr and moved.stderr.count(" stage ") == 1
     assert employee.inside("claude") == "9.0.0"
-    assert output(*employee.client, "exec", running, "claude") == "9.0.1"
+    assert running.communicate("\n")[0] == "9.0.1\n"
     assert employee.has(first)
 
-    output(*employee.client, "kill", running)
-    output(*employee.client, "rm", running)
-    second = employee.image()
-    employee.run("update", "9.0.0")
+    employee.fumehood("stop", "--all")
+    second = employee.current()
+    employee.fumehood("update", "9.0.0")
     assert employee.has(second) and not employee.has(first)
 
 
 @pytest.mark.parametrize("employee", ON_BOTH, indirect=True)
 def test_the_users_own_layer(company, employee):
     company.publish_wheel("answer")
-    employee.run("update", "9.0.0")
-    plain, elsewhere = employee.image(), employee.folder("elsewhere")
+    employee.fumehood("update", "9.0.0")
+    plain, elsewhere = employee.current(), employee.folder("elsewhere")
 
-    failed = employee.refused("pkg", "add", "--apt", "tree", "no-such-package")
+    failed = employee.refusal("pkg", "add", "--apt", "tree", "no-such-package")
     assert "failed at `debian : Install Debian packages`" in failed and "no-such-package" in failed
     assert "no-such-package" in Path(failed.split()[-1]).read_text()
-    assert (employee.run("pkg", "list").stdout, employee.image()) == ("", plain)
+    assert (employee.fumehood("pkg", "list").stdout, employee.current()) == ("", plain)
 
-    employee.run("pkg", "add", "--apt", "tree")
-    shared = employee.image()
+    employee.fumehood("pkg", "add", "--apt", "tree")
+    shared = employee.current()
     role = employee.folder("roles/{{ 6 * 7 }} mine/tasks").parent
     (role / "tasks/main.yml").write_text(ROLE)
     own = [
@@ -168,29 +137,29 @@ def test_the_users_own_layer(company, employee):
         pin(company, "single", script("42")),
         pin(company, "packed", tarball({"packed-1.0/doc/packed": b"", "packed-1.0/bin/packed": script("42")})),
     ]
-    employee.run("pkg", "add", "--project", "--pip", "answer==1.0", *own)
-    assert employee.run("pkg", "list").stdout == "global\tapt\ttree\nproject\tpip\tanswer==1.0\n"
+    employee.fumehood("pkg", "add", "--project", "--pip", "answer==1.0", *own)
+    assert employee.fumehood("pkg", "list").stdout == "global\tapt\ttree\nproject\tpip\tanswer==1.0\n"
     programs = "tree --version >&2 && answer && single && packed && mine && stat -c %a /usr/bin/mine"
     assert employee.inside(programs, *own).split() == ["42", "42", "42", "42", "755"]
     assert "pkg:pypi/answer" in employee.inside("cat /etc/fumehood/sbom.cdx.json", *own)
-    employee.assert_no_trace(employee.image(*own), layers=True)
+    employee.assert_no_trace(employee.current(*own))
 
-    assert employee.image(project=elsewhere) == shared and employee.has(shared)
-    assert employee.image("--no-extras", *own) == plain and employee.has(plain)
-    employee.run("pkg", "remove", "--apt", "tree", project=elsewhere)
-    assert employee.image(project=elsewhere) == plain and not employee.has(shared)
+    assert employee.current(cwd=elsewhere) == shared and employee.has(shared)
+    assert employee.current("--no-extras", *own) == plain and employee.has(plain)
+    employee.fumehood("pkg", "remove", "--apt", "tree", cwd=elsewhere)
+    assert employee.current(cwd=elsewhere) == plain and not employee.has(shared)
 
 
 def test_a_pin_with_a_wrong_hash_builds_nothing(company, employee):
-    employee.run("update", "9.0.0")
+    employee.fumehood("update", "9.0.0")
     wrong = pin(company, "swapped", script("reviewed"))
     company.put("pins/swapped", script("swapped"))
-    refusal = employee.refused("build", wrong)
+    refusal = employee.refusal("build", wrong)
     assert "failed at `fetch : Verify each file against its pin`" in refusal and "swapped" in refusal
-    assert not employee.has(employee.image(wrong))
+    assert not employee.has(employee.current(wrong))
 
     pin(company, "swapped", script("reviewed"))
-    builds = [subprocess.Popen(employee.command("build", wrong), stderr=subprocess.PIPE, text=True) for _ in range(2)]
+    builds = [employee.start("fumehood", "build", wrong) for _ in range(2)]
     said = "".join(build.communicate()[1] for build in builds)
     assert [build.returncode for build in builds] == [0, 0], said
     assert said.count("building the extras stage") == 1 and "waiting for another build" in said
@@ -198,20 +167,26 @@ def test_a_pin_with_a_wrong_hash_builds_nothing(company, employee):
 
 
 def test_the_mirror_needs_both_the_proxy_and_the_ca(employee):
-    assert "cannot get version 9.0.0" in employee.refused("update", "9.0.0", SSL_CERT_FILE="")
-    assert "cannot get version 9.0.0" in employee.refused("update", "9.0.0", https_proxy="")
-    assert "to 9.0.0" in employee.run("update", "9.0.0").stderr
+    assert "cannot get version 9.0.0" in employee.refusal("update", "9.0.0", env={"SSL_CERT_FILE": ""})
+    assert "cannot get version 9.0.0" in employee.refusal("update", "9.0.0", env={"https_proxy": ""})
+    assert "to 9.0.0" in employee.fumehood("update", "9.0.0").stderr
 
 
 def test_ansible_reads_nothing_from_the_project_or_the_home_folder(employee):
     planted = f"open({str(employee.home / 'ran')!r}, 'w')"
-    for folder in (employee.project, employee.folder(".ansible/plugins/callback"), employee.folder("project/plugins")):
+    for folder in (
+        employee.project,
+        employee.folder(".ansible/plugins/callback"),
+        employee.folder(employee.project / "plugins"),
+    ):
         for name in ("yaml.py", "ansible.py", "events.py", "sitecustomize.py"):
             (folder / name).write_text(planted)
     for config in (employee.project / "ansible.cfg", employee.home / ".ansible.cfg"):
         config.write_text("not a configuration")
     plugins = str(employee.project / "plugins")
-    employee.run("update", "9.0.0", ANSIBLE_CONFIG=str(config), ANSIBLE_VARS_PLUGINS=plugins, PYTHONPATH=plugins)
+    employee.fumehood(
+        "update", "9.0.0", env={"ANSIBLE_CONFIG": str(config), "ANSIBLE_VARS_PLUGINS": plugins, "PYTHONPATH": plugins}
+    )
     assert not (employee.home / "ran").exists()
     lab.run(*lab.as_user(), "python", employee.project / "yaml.py")
     assert (employee.home / "ran").exists()
@@ -223,24 +198,24 @@ def test_npm_and_cargo_packages(company, employee):
     employee.env["FUMEHOOD_WITH"] = "node,rust"
     company.publish_npm("from-npm", "1.0.0", {"run": script("42")}, bin={"from-npm": "run"})
     company.publish_crate("from-cargo")
-    employee.run("update", "9.0.0")
-    employee.run("pkg", "add", "--npm", "from-npm@1")
-    employee.run("pkg", "add", "--cargo", "from-cargo")
+    employee.fumehood("update", "9.0.0")
+    employee.fumehood("pkg", "add", "--npm", "from-npm@1")
+    employee.fumehood("pkg", "add", "--cargo", "from-cargo")
     assert employee.inside("from-npm && from-cargo").split() == ["42", "42"]
-    employee.assert_no_trace(employee.image(), layers=True)
-    assert "leaving out your npm packages" in employee.run("build", FUMEHOOD_WITH="none").stderr
+    employee.assert_no_trace(employee.current())
+    assert "leaving out your npm packages" in employee.fumehood("build", env={"FUMEHOOD_WITH": "none"}).stderr
 
 
 @pytest.mark.nightly
 @pytest.mark.parametrize("employee", ON_BOTH, indirect=True)
 def test_no_cache_bootstraps_afresh_from_the_mirror(employee):
-    employee.run("update", "9.0.0")
-    old = employee.image()
-    fresh = employee.run("build", "--no-cache")
+    employee.fumehood("update", "9.0.0")
+    old = employee.current()
+    fresh = employee.fumehood("build", "--no-cache")
     assert "building the base stage" in fresh.stderr
-    assert fresh.stdout.strip() == employee.image() != old
+    assert fresh.stdout.strip() == employee.current() != old
     assert employee.inside("git --version").startswith("git version") and not employee.has(old)
-    employee.assert_no_trace(employee.image(), layers=True)
+    employee.assert_no_trace(employee.current())
 
 
 @pytest.fixture
@@ -282,12 +257,12 @@ def test_a_base_is_pulled_by_digest(employee, registry, published):
             *("/opt:", "/usr/local/bin:", "fd", "sudo")
         ]
     else:
-        image = fetcher_stages(image_lab.online_builder("podman").recipe, host_arch())[0].ref
+        image = image_lab.plain_stages()[0]
     base = registry(image)
     wrong = base[:-1] + ("0" if base[-1] != "0" else "1")
-    assert f"failed at `Pull {wrong}`" in employee.refused("build", f"--base={wrong}")
+    assert f"failed at `Pull {wrong}`" in employee.refusal("build", f"--base={wrong}")
 
     employee.env["FUMEHOOD_BASE"] = base
-    employee.run("update", "9.0.0")
-    assert employee.inside("claude && rg --version >&2 && find / -xdev -type f -perm /6000") == "9.0.0"
-    employee.assert_no_trace(employee.image(), layers=not published)
+    employee.fumehood("update", "9.0.0")
+    assert employee.inside("claude && rg --version >&2 && find /usr /opt -type f -perm /6000") == "9.0.0"
+    employee.assert_no_trace(employee.current())

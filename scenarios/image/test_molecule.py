@@ -12,9 +12,9 @@ import pytest
 from fumehood.image.containers import build_container
 from fumehood.image.pins import files_of, load_pins
 from fumehood.image.playbook import ansible_variables, as_text
-from fumehood.image.spec import ImageSpec
+from fumehood.image.spec import ImageSpec, host_arch
 from fumehood.image.stages import image_stages, pin_names, toolchain_roles
-from harness import image_lab, lab
+from harness import image_lab
 from harness.image_lab import ARCH
 from harness.image_tools import tools_of
 
@@ -23,15 +23,16 @@ from harness.image_tools import tools_of
 def test_roles_converge_and_are_idempotent(builder, fetcher, tmp_path):
     context, toolchains = builder.context, image_lab.toolchains(ARCH)
     image_lab.enable_emulation(ARCH)
-    base = image_stages(ImageSpec.of(builder.recipe), ARCH)[0]
-    with lab.exclusively("images"):
-        builder.build([base])
+    # Emulated, the everyday packages take many minutes, so that stage is shared with the built image.
+    below = image_stages(ImageSpec.of(builder.recipe), ARCH)[: 1 if host_arch() == ARCH else 2]
+    with image_lab.building(ARCH):
+        builder.build(below)
     roles = ["everyday", *toolchain_roles(toolchains), "sandbox", "tidy", "sbom", "claude_code"]
     variables = builder.fetch_variables(files_of(load_pins(), pin_names(roles), ARCH))
     variables |= {"converge_roles": roles, "sbom_files": variables["fetch_files"]}
     (tmp_path / "variables.yml").write_text(as_text(variables))
 
-    with build_container(context, base.ref) as container:
+    with build_container(context, below[-1].ref) as container:
         hosts = {"fetcher": {"ansible_host": fetcher}, "image": {"ansible_host": container}}
         (tmp_path / "inventory.json").write_text(json.dumps({"all": {"hosts": hosts}}))
         env = {

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import json
-import subprocess
 import tarfile
 import tempfile
 from datetime import UTC, datetime
@@ -41,12 +40,6 @@ def make_base(context: Context, source: str, stage: Stage, log: Log) -> None:
         _pull(context, DEBIAN if source in ("auto", "pull") else source, stage, log)
 
 
-def _judge(task: str, done: "subprocess.CompletedProcess[str]", log: Log) -> None:
-    log.write("base", f"{task}\n{done.stdout}{done.stderr}")
-    if done.returncode:
-        raise log.failure(task, done.stderr)
-
-
 def _bootstrap(context: Context, stage: Stage, log: Log) -> None:
     command = [
         "mmdebstrap",
@@ -61,10 +54,10 @@ def _bootstrap(context: Context, stage: Stage, log: Log) -> None:
     # It works under other user ids, which cannot enter a private TMPDIR.
     env = {**download_variables(context), "TMPDIR": "/tmp"}
     with tempfile.TemporaryFile() as layer, tempfile.TemporaryFile() as image:
-        _judge("Bootstrap Debian", context.programs.run(command, stdout=layer, env=env), log)
+        log.judge("base", "Bootstrap Debian", context.programs.run(command, stdout=layer, env=env))
         _wrap(layer, stage, image)
         image.seek(0)
-        _judge("Load Debian", context.engine.run("load", stdin=image, check=False), log)
+        log.judge("base", "Load Debian", context.engine.run("load", stdin=image, check=False))
 
 
 def _wrap(layer: io.BufferedRandom, stage: Stage, image: IO[bytes]) -> None:
@@ -88,6 +81,6 @@ def _wrap(layer: io.BufferedRandom, stage: Stage, image: IO[bytes]) -> None:
 
 def _pull(context: Context, image: str, stage: Stage, log: Log) -> None:
     engine = context.engine
-    _judge(f"Pull {image}", engine.run("pull", f"--platform=linux/{stage.arch}", image, check=False), log)
+    log.judge("base", f"Pull {image}", engine.run("pull", f"--platform=linux/{stage.arch}", image, check=False))
     engine.run("tag", image, stage.ref)
     engine.run("rmi", image, check=False)  # Only the name goes. Docker would not let it lead to a second architecture.

@@ -90,12 +90,10 @@ class Builder:
             if stage.files:
                 await_files()
             play(self.context, self.log, stage.name, container, [*apt, *roles], **variables)
-            self.log.write(stage.name, "TASK Commit the layer")
-            self.context.engine.run(
-                "commit",
-                "--pause=false",
-                '--change=CMD ["bash"]',
-                f"--change=LABEL {LABEL}.inputs={stage.ref.rpartition(':')[2]}",
-                container,
-                stage.ref,
-            )
+            self._commit(stage, container)
+
+    def _commit(self, stage: Stage, container: str) -> None:
+        self.log.write(stage.name, "TASK Commit the layer")
+        changes = ['--change=CMD ["bash"]', f"--change=LABEL {LABEL}.inputs={stage.ref.rpartition(':')[2]}"]
+        done = self.context.engine.run("commit", "--pause=false", *changes, container, stage.ref, check=False)
+        self.log.judge(stage.name, "Commit the layer", done)

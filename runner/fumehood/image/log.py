@@ -1,6 +1,7 @@
 """A build's log, which its threads share."""
 
 import os
+import subprocess
 import time
 
 from fumehood import store
@@ -28,6 +29,11 @@ class Log:
         lines = [f"{self.seconds:6.1f} {stage}: {line}\n" for line in redacted(text).splitlines()]
         with self.path.open("a", encoding="utf-8", errors="replace") as file:
             file.write("".join(lines))
+
+    def judge(self, stage: str, task: str, done: "subprocess.CompletedProcess[str]") -> None:
+        self.write(stage, f"{task}: exit status {done.returncode}\n{done.stdout}{done.stderr}")
+        if done.returncode:
+            raise self.failure(task, done.stderr)
 
     def failure(self, task: str, output: str) -> BuildError:
         last = [line for line in redacted(output).splitlines() if line.strip()][-LINES_SHOWN:]
