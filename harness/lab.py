@@ -34,7 +34,7 @@ ENGINES = ("podman", "docker")
 PACKAGES = (
     *("podman", "docker.io", "runc", "uidmap", "slirp4netns", "passt", "fuse-overlayfs", "netavark", "rootlesskit"),
     *("catatonit", "nftables", "iptables", "iproute2", "openssh-client", "python3-venv", "mmdebstrap"),
-    *("debian-archive-keyring", "dnsmasq-base", "git", "tmux", "shellcheck"),
+    *("debian-archive-keyring", "dnsmasq-base", "procps", "ncurses-bin", "tzdata", "git", "shellcheck"),
 )
 
 WORKSTATION_V4, WORKSTATION_V6 = "192.168.77.2", "2001:db8:77::2"
@@ -188,6 +188,8 @@ def _make_network() -> None:
         add_address("workstation", address)
     for side in ("world", "workstation"):
         run(*enter(side), "ip", "link", "set", "lan0", "up")
+    # A rootless engine relays pings through the user's own ping sockets, which distributions allow.
+    run(*enter("workstation"), "sysctl", "--quiet", "net.ipv4.ping_group_range=0 2147483647")
     for router in (ROUTER_V4, ROUTER_V6):
         run(*enter("workstation"), "ip", "route", "add", "default", "via", router)
 

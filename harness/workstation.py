@@ -54,6 +54,7 @@ class Workstation:
             "FUMEHOOD_WITH": "none",
             "FUMEHOOD_NO_AUTOBUILD": "1",
         }
+        self.etc: Path | None = None  # Files that this user sees on top of the workstation's /etc.
         self._started = []
 
     # Files, made as the user's. Relative paths start at the home folder.
@@ -84,6 +85,10 @@ class Workstation:
 
     def command(self, *argv, cwd=None, env=None) -> list[str]:
         prefix = lab.as_user(self.user, engine=self.engine, cwd=cwd or self.project, env=self.env | (env or {}))
+        if self.etc:
+            overlay = f'mount -t overlay overlay -o lowerdir={self.etc}:/etc /etc && exec "$@"'
+            at = prefix.index("setpriv")
+            prefix[at:at] = ["unshare", "--mount", "sh", "-c", overlay, "sh"]
         return [*prefix, *(word if isinstance(word, bytes) else str(word) for word in argv)]
 
     def run(self, *argv, check=0, cwd=None, env=None, **options) -> subprocess.CompletedProcess:

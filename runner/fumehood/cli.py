@@ -23,7 +23,7 @@ _HOMES = {
     **{name: f"egress.commands:{name}" for name in ("net", "allow")},
     **{name: f"guard.commands:{name}" for name in ("review", "copy")},
     **{name: f"bridges.commands:{name}" for name in ("forward", "publish")},
-    **{name: f"commands.{name}:{name}" for name in ("doctor", "verify", "history", "clean")},
+    **{name: f"commands.{name}:{name}" for name in ("doctor", "verify", "history", "clean", "warm")},
 }
 
 

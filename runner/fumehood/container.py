@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
+from urllib.parse import quote
 
 from fumehood import engine, inside
 from fumehood.dirs import Dirs
@@ -10,7 +11,7 @@ from fumehood.engine import LABEL
 from fumehood.mounts import Mount
 from fumehood.plan import Plan
 
-PROJECT_LABEL = f"{LABEL}.project"
+PROJECT_LABEL = f"{LABEL}.project"  # Percent-encoded: some podman releases read a label as CSV.
 # For the init alone, which empties the bounding set before anything else runs.
 _INIT_CAPABILITIES = ("CHOWN", "SETUID", "SETGID", "SETPCAP", "KILL")
 # Without label=disable, SELinux would deny the project unless its files were relabelled.
@@ -26,12 +27,14 @@ def owner_label(dirs: Dirs) -> dict[str, str]:
 
 def labels(plan: Plan, mount: Mount | None = None) -> dict[str, str]:
     shared = mount is not None and mount.role == "cache"
-    return owner_label(plan.dirs) | ({} if shared else {PROJECT_LABEL: str(plan.project)})
+    return owner_label(plan.dirs) | ({} if shared else {PROJECT_LABEL: quote(str(plan.project))})
 
 
 def _mount_option(plan: Plan, mount: Mount) -> str:
+    if mount.kind == "tmpfs" and mount.writable:
+        return f"--tmpfs={mount.target}:{mount.source}"
     if mount.kind == "tmpfs":
-        return f"--tmpfs={mount.target}:{mount.source}" if mount.writable else f"--mount={_csv(mount, [])}"
+        return f"--mount={_csv(mount, engine.empty_tmpfs_fields(plan.engine))}"
     extra = engine.volume_fields(plan.engine, labels(plan, mount)) if mount.kind == "volume" else []
     return f"--mount={_csv(mount, [f'source={mount.source}', *extra])}"
 
@@ -75,6 +78,7 @@ def run_arguments(plan: Plan, name: str, host_options: Sequence[str] = ()) -> li
         # UID 0 owns the image's files, the link's programs among them.
         *(["--read-only"] if plan.runs_as_uid_0 else []),
         *engine.isolation_options(plan.engine, plan.network),
+        *([f"--sysctl=net.ipv4.ping_group_range={plan.user.gid} {plan.user.gid}"] if plan.has_firewall else []),
         *_limit_options(plan),
         *(_mount_option(plan, mount) for mount in (*plan.mounts, brief)),
         *host_options,

@@ -10,8 +10,8 @@ from fumehood import project, rendezvous
 from fumehood.dirs import Dirs
 from fumehood.engine import Engine, choose_engine
 from fumehood.errors import UsageError
-from fumehood.programs import Programs
 from fumehood.git_settings import GitSetting, git_settings
+from fumehood.programs import Programs
 from fumehood.settings import sources, words
 from fumehood.settings.all import Settings
 from fumehood.settings.trust import ProjectFile, UntrustedError

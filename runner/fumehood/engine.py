@@ -21,7 +21,7 @@ HOST_ALIASES = ("host.docker.internal", "host.containers.internal")
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _ENDPOINT_VARIABLES = ("DOCKER_", "CONTAINER_HOST", "CONTAINER_CONNECTION", "CONTAINERS_")
-_PROBE_SECONDS = 20
+_PROBE_SECONDS = 120  # Podman does not answer while it commits a layer.
 
 
 class Facts(NamedTuple):
@@ -144,8 +144,8 @@ class Engine:
         if self.name == "podman" and not Path(self.facts.volumes, name).exists():
             options = [f"--label={key}={value}" for key, value in labels.items()]
             created = self.run("volume", "create", *options, name, check=False)
-            if created.returncode:
-                self.run("volume", "exists", name)
+            if created.returncode and self.run("volume", "exists", name, check=False).returncode:
+                raise EngineError(f"podman cannot make a volume: {last_words(created.stderr)}", "run `fumehood doctor`")
 
     @cached_property
     def _volume_sizes(self) -> dict[str, int]:
@@ -177,6 +177,11 @@ def volume_fields(facts: Facts, labels: Mapping[str, str]) -> list[str]:
     return ["volume-nocopy", *(f"volume-label={name}={value}" for name, value in labels.items())]
 
 
+def empty_tmpfs_fields(facts: Facts) -> list[str]:
+    """Podman would otherwise fill a tmpfs with what it covers."""
+    return ["notmpcopyup"] if facts.name == "podman" else []
+
+
 def isolation_options(facts: Facts, mode: str) -> list[str]:
     """Say outright what the user's own engine settings might otherwise loosen."""
     fixed = {"allowlist": "none", "host": "host"}.get(mode)
@@ -188,7 +193,10 @@ def isolation_options(facts: Facts, mode: str) -> list[str]:
         f"--network={fixed or network.get(facts.network, 'bridge')}",
         *(["--userns=keep-id", "--passwd=false"] if facts.keeps_id else []),
         *(["--group-add=keep-groups"] if facts.keeps_groups else []),
-        *("--pid=private", "--ipc=private", "--init=false", "--http-proxy=false", "--env-host=false"),
+        *("--pid=private", "--ipc=private", "--init=false"),
+        *([] if facts.remote else ["--http-proxy=false", "--env-host=false"]),  # A remote client has neither.
+        # Podman copies the host's names, and on Ubuntu `localhost` would then miss a server that binds ::1.
+        *("--add-host=localhost:127.0.0.1", "--add-host=localhost:::1"),
         *("--detach-keys=", "--sdnotify=ignore", "--systemd=false"),
     ]
 

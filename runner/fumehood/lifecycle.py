@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 from fumehood import host, rendezvous, start
 from fumehood.bridges import plan as bridges
-from fumehood.egress import plan as egress
-from fumehood.guard import plan as guard
 from fumehood.context import Context
 from fumehood.dirs import Dirs
+from fumehood.egress import plan as egress
 from fumehood.engine import forget_engine
 from fumehood.errors import BuildError, FumehoodError, NotStartedError, SandboxError
+from fumehood.guard import plan as guard
 from fumehood.plan import Plan, make_plan
 from fumehood.rendezvous import Channel
 

@@ -18,6 +18,7 @@ _PASSED_ON = {getattr(_signal, name): name for name in ("SIGHUP", "SIGINT", "SIG
 # Cursor on; bracketed paste, focus and mouse reports, extended keys and colours off.
 _PLAIN_TERMINAL = b"\x1b[?25h\x1b[?2004l\x1b[?1004l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[<u\x1b[0m\r\n"
 _DRAIN_SECONDS = 0.05
+_LAST_WORD_SECONDS = 5
 
 
 def join(keeper: rendezvous.Channel, call: tuple[Any, ...], patience: float | None = None) -> int | None:
@@ -35,7 +36,9 @@ def join(keeper: rendezvous.Channel, call: tuple[Any, ...], patience: float | No
 
 
 class _Session:
-    def __init__(self, keeper: rendezvous.Channel, ssh_argv: list[str], has_terminal: bool) -> None:
+    def __init__(
+        self, keeper: rendezvous.Channel, ssh_argv: list[str], has_terminal: bool, relays_typing: bool
+    ) -> None:
         self.keeper = keeper
         self.cooked = termios.tcgetattr(0) if has_terminal else None
         self.afterwards: list[list[Any]] = []
@@ -45,8 +48,11 @@ class _Session:
         for number in (*_PASSED_ON, _signal.SIGCHLD):
             if _signal.getsignal(number) != _signal.SIG_IGN or number == _signal.SIGCHLD:  # Respect nohup.
                 _signal.signal(number, lambda *_: None)
+        # Left to the master, reading the terminal would go on after Ctrl-Z.
+        typed, self.typing = os.pipe() if relays_typing else (0, None)
+        actions = [(os.POSIX_SPAWN_DUP2, typed, 0)] if relays_typing else []
         # ssh shares our process group. It must outlive these signals, to deliver the command's last words.
-        self.ssh: int | None = os.posix_spawn(ssh_argv[0], ssh_argv, {}, setsigmask=_PASSED_ON)
+        self.ssh: int | None = os.posix_spawn(ssh_argv[0], ssh_argv, {}, file_actions=actions, setsigmask=_PASSED_ON)
 
     def run(self) -> int:
         kind, *details = self._converse()
@@ -67,20 +73,13 @@ class _Session:
         return int(details[0])
 
     def _converse(self) -> tuple[Any, ...]:
-        # A command that writes into a closed pipe expects SIGPIPE, and ssh does not pass that on.
-        watch = select.poll()
-        watch.register(self.keeper.fileno(), select.POLLIN)
-        watch.register(self.signals, select.POLLIN)
-        if not os.isatty(1):
-            watch.register(1, 0)
         while True:
-            ready = dict(watch.poll(None if self.ssh else 5000))
+            sources = [self.keeper.fileno(), self.signals, *([] if self.typing is None else [0])]
+            ready = select.select(sources, [], [], None if self.ssh else _LAST_WORD_SECONDS)[0]
             if not ready:
                 return ("gone",)
-            if 1 in ready:
-                watch.unregister(1)
-                if not ready[1] & select.POLLNVAL:
-                    self.keeper.send("unread")
+            if 0 in ready:
+                self._relay_typing()
             if self.signals in ready:
                 for number in os.read(self.signals, 64):
                     if number in _PASSED_ON:
@@ -99,6 +98,17 @@ class _Session:
                     self.afterwards.append(details)
                 else:
                     return message
+
+    def _relay_typing(self) -> None:
+        assert self.typing is not None
+        try:
+            if line := os.read(0, 4096):
+                os.write(self.typing, line)
+                return
+        except OSError:
+            pass
+        os.close(self.typing)
+        self.typing = None
 
     @staticmethod
     def _write_stderr(data: bytes) -> None:

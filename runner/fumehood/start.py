@@ -49,7 +49,8 @@ def _prepare_state(context: Context, plan: Plan) -> None:
 
 def _start(context: Context, plan: Plan, lock: int) -> None:
     context.programs.require("ssh")
-    rules, options = [], []
+    rules: list[str] = []
+    options: list[str] = []
     if plan.allowed or plan.needed or plan.network == "lan":
         from fumehood.destinations import resolve
 

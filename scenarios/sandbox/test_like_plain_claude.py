@@ -131,6 +131,14 @@ def test_ctrl_z_and_fg(dev, shell, pipe):
     shell.expect_exact("got-it")
 
 
+def test_typing_reaches_a_command_whose_output_is_piped(shell):
+    assert "141" in enter(shell, "fumehood exec yes | head -1; echo ${PIPESTATUS[0]}")
+    shell.sendline("fumehood exec sh -c 'echo $((6*7)); wc -l' | cat")
+    shell.expect_exact("42")
+    shell.send("one\ntwo\nthree\n\x04")
+    shell.expect_exact("3\r\n")
+
+
 def test_stderr_stays_apart_in_a_terminal(dev, shell):
     shown = enter(shell, "fumehood exec sh -c '[ -t 1 ] && echo out$?; [ -t 2 ] || echo err$? >&2' 2>log")
     assert "out0" in shown

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from fumehood import container, lifecycle, messages, store, views
 from fumehood.commands.parsing import reporting_parser, show
@@ -53,7 +54,7 @@ def _remove_folder(top: str) -> None:
 def _in_engine(context: Context, engine: Engine) -> Iterator[Stored]:
     for kind in ("container", "volume"):
         for item in engine.labelled(kind, container.owner_label(context.dirs)):
-            project = labels_of(item).get(container.PROJECT_LABEL, "")
+            project = unquote(labels_of(item).get(container.PROJECT_LABEL, ""))
             what = "container" if kind == "container" else "home folder" if project else "shared package caches"
             yield Stored(what, project, engine, kind, item["Name"].lstrip("/"))
     for ref in reversed(store.load(context.dirs.data / f"images-{engine.name}.json").get("made", [])):

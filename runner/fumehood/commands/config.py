@@ -7,7 +7,8 @@ from fumehood import messages, store, views
 from fumehood.commands.parsing import parser, reporting_parser, show
 from fumehood.context import Context
 from fumehood.errors import UsageError
-from fumehood.settings import sources, trust as trusting
+from fumehood.settings import sources
+from fumehood.settings import trust as trusting
 from fumehood.settings.declare import Setting
 
 

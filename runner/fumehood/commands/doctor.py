@@ -98,7 +98,7 @@ def _findings(context: Context) -> Iterator[Finding]:
         if sys.platform == "linux" and os.getuid():
             yield _subordinate_ids()
     else:
-        yield from _engine(context, engine)
+        yield from _engine(context, context.engine)
     yield from (_ssh(context), _emulation(), _disk(context, engine), _login(context))
 
 

@@ -62,7 +62,7 @@ class InnerConfig:
             find = UserFiles(context.programs.exposure).file
             scripts = {name: find(source.path) for name, source in self._setup.files.items()}
             files = host.files() | {name: source for name, source in scripts.items() if source}
-        wanted = {SETTINGS: {}, STATE: {}} | self._setup.documents
+        wanted: dict[str, Document] = {SETTINGS: {}, STATE: {}, **self._setup.documents}
         # An organisation's server-side policy can displace the managed file that also says this.
         wanted[SETTINGS] = wanted[SETTINGS] | {"sandbox": {"enabled": False}}
         if os.path.lexists(Path(self._plan.mount("login").source, ".credentials.json")):

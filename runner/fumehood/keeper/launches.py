@@ -69,9 +69,12 @@ class Launches:
         stdin, stdout, stderr = context.call.terminals
         has_terminal = stdin and stdout
         # Claude Code leaves a terminal alone when its output is piped; an open, silent pipe would make it wait.
-        options = ["-tt"] if has_terminal else ["-T", "-n"] if stdin and not wanted.reads_terminal else ["-T"]
+        ignores_input = stdin and not has_terminal and not wanted.reads_terminal
+        # In proxy mode the client holds the terminal and can be suspended. Otherwise the master is handed the pipes,
+        # and only it passes on that one was closed.
+        options = ["-O", "proxy", "-tt"] if has_terminal else ["-T", *["-n"] * ignores_input]
         with connection.expect_session(options) as (argv, arrival):
-            launcher.send("session", argv, has_terminal)
+            launcher.send("session", argv, has_terminal, stdin and not has_terminal and not ignores_input)
             try:
                 # This overlaps the start of ssh, and of the session's program inside.
                 self._occupancy.open_services()
@@ -100,8 +103,7 @@ class Launches:
 
         def inward() -> None:
             while (message := launcher.receive())[0] != "gone":
-                if message[0] == "signal":
-                    session.write(f"signal {message[1]}")
+                session.write(" ".join(message))
             session.finish()
             if not over.wait(_HANG_UP_SECONDS):
                 session.close()

@@ -133,7 +133,7 @@ class Link:
         token = os.urandom(12).hex()
         self._expected[token] = queue.SimpleQueue()
         try:
-            yield self._argv(_CLIENT, "-O", "proxy", *ssh_options, "sandbox", f"session {token}"), self._expected[token]
+            yield self._argv(_CLIENT, *ssh_options, "sandbox", f"session {token}"), self._expected[token]
         finally:
             del self._expected[token]
 

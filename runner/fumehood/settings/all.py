@@ -9,7 +9,6 @@ from fumehood.image.settings import ImageSettings
 from fumehood.settings import values
 from fumehood.settings.declare import Setting, one_of, several, single, switch, turned_off, turned_on
 
-
 # In the image only with the grant that needs them.
 _GRANT_ROLES = {"host-engine": "docker-cli", "containers": "containers"}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar, overload
 
 T = TypeVar("T")
 
@@ -61,8 +61,14 @@ class Setting(Generic[T]):
         self.flag = self.flag or f"--{self.key}"
         self.variable = "FUMEHOOD_" + self.key.upper().replace("-", "_")
 
-    def __get__(self, settings: "Declarations", owner: type) -> T:
-        return settings.value(self)
+    @overload
+    def __get__(self, settings: "Declarations", owner: type) -> T: ...
+
+    @overload
+    def __get__(self, settings: object, owner: type) -> Self: ...
+
+    def __get__(self, settings: object, owner: type) -> T | Self:
+        return settings.value(self) if isinstance(settings, Declarations) else self
 
     def __set__(self, settings: "Declarations", value: T) -> None:
         raise AttributeError("settings are frozen")

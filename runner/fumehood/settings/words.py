@@ -27,6 +27,7 @@ COMMANDS = {
     "pkg": "Add, remove or list your own packages in the image",
     "trust": "Accept this project's .fumehood.toml as it is now",
     "history": "Copy the sandbox's conversations to the host: `history export`",
+    "warm": "Start the sandbox ahead of time; `--hook SHELL` does so on `cd`",
     "stop": "Stop this project's sandboxes, or `--all`",
     "clean": "Delete what fumehood stored",
     "completion": "Print completion for bash, zsh or fish",

@@ -58,6 +58,7 @@ class Session:
         self.keeper = _socket.socket(_socket.AF_UNIX)
         self.keeper.connect(f"{LINK}/keeper")
         self.received = b""
+        self.stderr: int | None = None
         self.tell(token)
 
     def tell(self, line: str) -> None:
