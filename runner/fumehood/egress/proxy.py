@@ -113,7 +113,7 @@ class _Visit:
         client.socket.settimeout(_LINGER_SECONDS)
         if self._speaks == "tls":
             client.socket.sendall(_DENIED_ALERT)
-        elif self._speaks and client.http.our_state in (h11.IDLE, h11.SEND_RESPONSE):
+        elif self._speaks and client.http.our_state is not h11.SEND_BODY:
             client.socket.sendall(refusal.response(with_body=self._method != b"HEAD"))
         # Closing on a client that is still sending would reset it before it reads why.
         self._seat.socket.shutdown(socket.SHUT_WR)

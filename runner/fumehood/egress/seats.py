@@ -60,6 +60,8 @@ class Seats:
 
     def aim(self, seat: Seat, target: Destination) -> None:
         with self._changed:
+            if seat.evicted:
+                raise too_many()
             seat.hold()
             if seat.host != target.host and sum(other.host == target.host for other in self._taken) >= MOST_TO_ONE_HOST:
                 why = f"the sandbox has {MOST_TO_ONE_HOST} connections to {target.host}, which is the limit; close some"
