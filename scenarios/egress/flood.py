@@ -23,6 +23,7 @@ for request, may_wait in ((b"", 256), (b"CONNECT site.test:80 HTTP/1.0\r\n\r\n",
     for _ in range(2000):
         connections.append(socket.create_connection(proxy))
         connections[-1].sendall(request)
+        time.sleep(0.001)  # Past sshd's backlog of 128, the kernel would make us wait a second at a time.
     while (answers := Counter(map(status, connections)))[""] > may_wait:
         time.sleep(0.1)
     print(json.dumps(answers), flush=True)

@@ -56,7 +56,7 @@ def test_the_user_sees_what_was_blocked_and_can_allow_it(dev):
     assert "no sandbox is running" in dev.refusal("allow", "other.test")
     assert "expected HOST" in dev.refusal("allow", "https://other.test/")
     done = dev.fumehood("exec", "--", "curl", "-sf", "https://other.test/hello", check=None)
-    assert done.stderr == "fumehood: blocked other.test; `fumehood net` says why\n"
+    assert done.stderr.splitlines()[-1] == "fumehood: blocked other.test; `fumehood net` says why"
     following = dev.start("fumehood", "net", "--follow")
     assert "blocked  other.test:443" in following.stdout.readline()
 

@@ -12,6 +12,7 @@ from fumehood.egress import names
 from fumehood.furnish.surroundings import SYSTEM_BUNDLES
 
 _CA_DAYS, _HOST_DAYS = 3650, 365
+_BUNDLES = (*SYSTEM_BUNDLES, "/etc/ssl/ca-bundle.pem", ssl.get_default_verify_paths().openssl_cafile)
 
 
 class Roots:
@@ -26,7 +27,7 @@ class Roots:
 
     def use(self, bundle: Path | None) -> bool:
         """Trust this bundle, or else the system's. True if that is a change."""
-        bundle = bundle or next(filter(Path.exists, map(Path, SYSTEM_BUNDLES)), None)
+        bundle = bundle or next(filter(Path.exists, map(Path, _BUNDLES)), None)
         if (stamp := (bundle, bundle.stat().st_mtime_ns if bundle else 0)) == self._stamp:
             return False
         self._stamp, self.pem = stamp, bundle.read_bytes() if bundle else b""

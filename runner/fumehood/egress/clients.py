@@ -8,7 +8,7 @@ from fumehood.egress.settings import Secret
 from fumehood.furnish.surroundings import TRUST_VARIABLES
 from fumehood.keeper.service import Joining
 
-_OWN = ("localhost", "127.0.0.1", "::1", "fumehood")
+_OWN = ("localhost", "127.0.0.1", "::1", "0.0.0.0", "fumehood")
 _ENGINES_NAMES = ("host.docker.internal", "host.containers.internal")
 
 # Before NODE_USE_ENV_PROXY, Node's fetch ignores the variables. undici is loaded only when a program fetches.

@@ -107,14 +107,13 @@ class _Visit:
     def _refuse(self, refusal: RefusedError) -> None:
         refusal = too_many() if self._seat.evicted else refusal
         self._proxy.traffic.refused(self._target, refusal)
-        self._seat.wait()
-        self._seat.host = None
         client = self._client
         client.socket.settimeout(_LINGER_SECONDS)
         if self._speaks == "tls":
             client.socket.sendall(_DENIED_ALERT)
         elif self._speaks and client.http.our_state is not h11.SEND_BODY:
             client.socket.sendall(refusal.response(with_body=self._method != b"HEAD"))
+        self._seat.finish()
         # Closing on a client that is still sending would reset it before it reads why.
         self._seat.socket.shutdown(socket.SHUT_WR)
         deadline = time.monotonic() + _LINGER_SECONDS
@@ -218,7 +217,7 @@ class _Visit:
     ) -> tuple[bytes, opening.Opening]:
         """The client's first bytes, held back until it is clear that they name no other server."""
         client = self._client.socket
-        self._seat.wait()
+        self._seat.expect()
         # In SMTP and the like the server speaks first, which no web server does.
         may_greet = not data and target.port not in (80, 443)
         if may_greet and (spoken or wire.readable(client, server) == [server]):
@@ -240,8 +239,8 @@ class _Visit:
 
     def _serve_within(self, endpoint: Endpoint, early: bytes, *, decrypt: bool) -> None:
         connection = self._seat.socket
+        self._seat.expect()
         if decrypt:
-            self._seat.wait()
             context = self._proxy.server_for(endpoint.place.host)
             connection = self._opened.enter_context(connection.dup())  # The seat keeps its own, to end this one by.
             connection.settimeout(HEAD_SECONDS)

@@ -26,12 +26,19 @@ class Seat:
         self.wait()
 
     def wait(self) -> None:
-        """It has yet to say what it wants, so it is the first to go."""
+        """It has yet to say what it wants, so it gives way to any newer one."""
         self.yields_from: float = time.monotonic()
+
+    def expect(self) -> None:
+        """It has been let through, and is about to speak."""
+        self.yields_from = time.monotonic() + _SILENT_TUNNEL_SECONDS
+
+    def finish(self) -> None:
+        self.host, self.yields_from = None, 0
 
     def carry(self) -> None:
         self.is_tunnel = True
-        self.yields_from = time.monotonic() + _SILENT_TUNNEL_SECONDS
+        self.expect()
 
     def hold(self) -> None:
         self.yields_from = float("inf")

@@ -170,6 +170,9 @@ class EgressService(Service):
             if decrypts:
                 _in_background(_roots.verifier)
         if decrypts:
+            if not _roots.pem:
+                hint = "install ca-certificates, or name a bundle in SSL_CERT_FILE"
+                raise UsageError("this machine has no CA certificates to check a secret's host against", hint)
             if self._bundles is None:
                 bundle = _authority().pem + _roots.pem
                 self._bundles = bundle, bundle if private else _authority().pem
