@@ -9,7 +9,7 @@ from harness.image_company import Company
 PACKAGES = ("openssh-server", "openssl")
 
 _MEGABYTES, _WHEELS = 500, 300
-_DIRECT, _ALLOWLIST, _KEY = (), ("--network=allowlist", "--allow=site.test"), ("--env=ANTHROPIC_API_KEY=fake",)
+_ALLOWLIST, _KEY = ("--network=allowlist", "--allow=site.test"), ("--env=ANTHROPIC_API_KEY=fake",)
 _TOKEN_DELAY = """
 import statistics, time, urllib.request
 lines = urllib.request.urlopen("https://api.anthropic.com/tokens/200/0.005")
@@ -42,14 +42,16 @@ def bench(engine: str) -> list[tuple[str, float, float, str, str]]:
 
 
 def _measure(dev, world) -> list[tuple[str, float, float, str, str]]:
+    direct = [f"--engine-arg=--add-host={name}:{world.public}" for name in ("site.test", "api.anthropic.com")]
     wheels = [f"small{number}" for number in range(_WHEELS)]
     for name in wheels:
         Company(world.folder, 0).publish_wheel(name)
     install = "pip install -q --no-cache-dir --no-compile --no-deps -i https://site.test/simple --target $(mktemp -d) "
     download = f"curl -sf -o /dev/null https://site.test/zeros/{_MEGABYTES}"
-    delays = [float(dev.inside(f"python3 -c '{_TOKEN_DELAY}'", *flags)) for flags in (_KEY, _DIRECT)]
-    installs = [_seconds(dev, install + " ".join(wheels), flags) for flags in (_ALLOWLIST, _DIRECT)]
-    launches = [statistics.median(_seconds(dev, "true", flags) for _ in range(7)) * 1000 for flags in (_KEY, _DIRECT)]
+    delays = [float(dev.inside(f"python3 -c '{_TOKEN_DELAY}'", *flags)) for flags in (_KEY, direct)]
+    rounds = [[_seconds(dev, install + " ".join(wheels), flags) for flags in (_ALLOWLIST, direct)] for _ in range(3)]
+    installs = map(min, zip(*rounds, strict=True))
+    launches = [statistics.median(_seconds(dev, "true", flags) for _ in range(7)) * 1000 for flags in (_KEY, direct)]
     speed = _MEGABYTES / _seconds(dev, download, _ALLOWLIST)
     return [
         ("a streamed token's delay, with the key on the host", *delays, "ms", "< 2 ms more"),

@@ -49,7 +49,9 @@ def any_name(folder: Path) -> ssl.SSLContext:
     @cache
     def context_for(name: str) -> ssl.SSLContext:
         signed = [] if name == UNTRUSTED else ["-CA", "ca.pem", "-CAkey", "ca.key"]
-        certificate(folder, name, *signed, "-addext", f"subjectAltName=DNS:{name}", "-addext", "basicConstraints=CA:FALSE")
+        certificate(
+            folder, name, *signed, "-addext", f"subjectAltName=DNS:{name}", "-addext", "basicConstraints=CA:FALSE"
+        )
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(folder / f"{name}.pem", folder / f"{name}.key")
         return context
@@ -65,7 +67,9 @@ def any_name(folder: Path) -> ssl.SSLContext:
 
 def _bedrock_frame(event: dict) -> bytes:
     fields = {":event-type": "chunk", ":content-type": "application/json", ":message-type": "event"}
-    head = b"".join(bytes([len(k)]) + k.encode() + struct.pack(">BH", 7, len(v)) + v.encode() for k, v in fields.items())
+    head = b"".join(
+        bytes([len(k)]) + k.encode() + struct.pack(">BH", 7, len(v)) + v.encode() for k, v in fields.items()
+    )
     body = json.dumps({"bytes": base64.b64encode(json.dumps(event).encode()).decode()}).encode()
     frame = struct.pack(">II", len(head) + len(body) + 16, len(head))
     frame += struct.pack(">I", zlib.crc32(frame)) + head + body
@@ -134,7 +138,9 @@ class Site(mock_api.Api):
         if not self.path.endswith("invoke-with-response-stream"):
             return super().reply(status, body, kind)
         events = [json.loads(line[6:]) for line in body.splitlines() if line.startswith("data: ")]
-        return self.answer(200, b"".join(map(_bedrock_frame, events)), Content_Type="application/vnd.amazon.eventstream")
+        return self.answer(
+            200, b"".join(map(_bedrock_frame, events)), Content_Type="application/vnd.amazon.eventstream"
+        )
 
     def tokens(self, count: int, pause: float) -> None:
         """Each line is the time at which it was sent."""

@@ -42,8 +42,13 @@ def test_only_named_hosts_are_reached(dev, world):
     assert not dev.works("getent hosts internet.test")
 
     said = dev.inside('curl -s http://other.test/; curl -s "$HTTPS_PROXY"')
-    assert said.startswith("fumehood: other.test:80 is not on this sandbox's allowlist. Ask the user to run `fumehood al")
-    assert f"intranet.test:443 is at a private or host address. Ask the user to run `fumehood allow {world.private}" in said
+    assert said.startswith(
+        "fumehood: other.test:80 is not on this sandbox's allowlist. Ask the user to run `fumehood al"
+    )
+    assert (
+        f"intranet.test:443 is at a private or host address. Ask the user to run `fumehood allow {world.private}"
+        in said
+    )
     assert "neighbour.test:80 is at a private or host address" in said
     assert "loop.test:8080 is the host's own loopback" in said
     assert "the TLS handshake does not name site.test" in said
@@ -121,7 +126,12 @@ def test_it_goes_through_a_companys_proxy(dev, world):
     proxy = f"http://{quote(egress_site.PROXY_LOGIN, safe=':')}@{world.private}:{egress_site.PROXY_PORT}"
     dev.env |= {"HTTPS_PROXY": proxy, "HTTP_PROXY": proxy, "NO_PROXY": ".site.test", "MY_TOKEN": "fake-token"}
     dev.env |= {"FUMEHOOD_ALLOW": "*.far.test site.test intranet.test", "FUMEHOOD_SECRET": "MY_TOKEN=api.far.test"}
-    good = ["https://a.far.test", "http://b.far.test", "https://site.test", '-H "X-Api-Key: $MY_TOKEN" https://api.far.test']
+    good = [
+        "https://a.far.test",
+        "http://b.far.test",
+        "https://site.test",
+        '-H "X-Api-Key: $MY_TOKEN" https://api.far.test',
+    ]
     assert fetched(dev, *good, "https://other.test", "https://intranet.test") == good
     assert [seen["path"] for seen in world.requests() if "proxy-authorization" in seen] == [
         *("a.far.test:443", "http://b.far.test/hello", "api.far.test:443")
@@ -141,7 +151,10 @@ def test_a_flood_is_refused_clearly_and_starves_nobody(dev):
         assert set(answers) == expected
         assert sum(answers.values()) == 2000
         assert answers["503"] >= 2000 - 256
-        assert fetched(dev, "https://other.test", "https://api.anthropic.com") == ["https://other.test", "https://api.anthropic.com"]
+        assert fetched(dev, "https://other.test", "https://api.anthropic.com") == [
+            "https://other.test",
+            "https://api.anthropic.com",
+        ]
         assert psutil.Process(dev.status()[0]["keeper"]).memory_info().rss < 60e6
         print(file=flood.stdin, flush=True)
 

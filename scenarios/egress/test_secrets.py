@@ -37,7 +37,11 @@ def new_key():
 
 
 def credentials(world, host="api.anthropic.com"):
-    asked = [seen for seen in world.requests(host=host, method="POST") if "/messages" in seen["path"] or "model" in seen["path"]]
+    asked = [
+        seen
+        for seen in world.requests(host=host, method="POST")
+        if "/messages" in seen["path"] or "model" in seen["path"]
+    ]
     return {seen.get("x-api-key") or seen.get("authorization") for seen in asked}
 
 
@@ -46,11 +50,20 @@ def test_the_api_sees_the_key_and_nothing_else_does(dev, world, network):
     key, control = new_key(), new_key()
     ending = key[-20:]
     dev.write(".claude.json", {"customApiKeyResponses": {"approved": [ending]}})
-    dev.write("keys", f"export ANTHROPIC_API_KEY={key} CONTROL={control}")  # The lab's own command lines would show them.
+    dev.write(
+        "keys", f"export ANTHROPIC_API_KEY={key} CONTROL={control}"
+    )  # The lab's own command lines would show them.
     dev.write("src/app/dump.py", _DUMP)
     dev.sh("mkfifo searching searched")
     call = ("Bash", {"command": "echo >searching; python3 dump.py >searched; echo done"})
-    launch = ["fumehood", f"--network={network}", "--env=CONTROL", "--dangerously-skip-permissions", "-p", mock_api.prompt(call)]
+    launch = [
+        "fumehood",
+        f"--network={network}",
+        "--env=CONTROL",
+        "--dangerously-skip-permissions",
+        "-p",
+        mock_api.prompt(call),
+    ]
     claude = dev.start("bash", "-c", '. ~/keys; exec "$@"', "-", *launch, stdin=subprocess.DEVNULL)
 
     (dev.project / "searching").read_text()
@@ -145,11 +158,16 @@ def test_gh_token_alone_makes_gh_and_git_push_work(dev, world):
 @pytest.mark.parametrize(
     ("host", "name", "settings"),
     [
-        ("bedrock-runtime.us-east-1.amazonaws.com", "AWS_BEARER_TOKEN_BEDROCK", "CLAUDE_CODE_USE_BEDROCK=1 AWS_REGION=us-east-1"),
+        (
+            "bedrock-runtime.us-east-1.amazonaws.com",
+            "AWS_BEARER_TOKEN_BEDROCK",
+            "CLAUDE_CODE_USE_BEDROCK=1 AWS_REGION=us-east-1",
+        ),
         (
             "us-east5-aiplatform.googleapis.com",
             "ANTHROPIC_AUTH_TOKEN",
-            "CLAUDE_CODE_USE_VERTEX=1 CLAUDE_CODE_SKIP_VERTEX_AUTH=1 CLOUD_ML_REGION=us-east5 ANTHROPIC_VERTEX_PROJECT_ID=p",
+            "CLAUDE_CODE_USE_VERTEX=1 CLAUDE_CODE_SKIP_VERTEX_AUTH=1"
+            " CLOUD_ML_REGION=us-east5 ANTHROPIC_VERTEX_PROJECT_ID=p",
         ),
     ],
     ids=["bedrock", "vertex"],

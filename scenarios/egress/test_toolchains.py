@@ -34,18 +34,20 @@ def test_every_client_reaches_its_registry(dev, world):
     allowed = json.loads(dev.fumehood("net", "--allowed", "--json").stdout)
     world.name(world.public, *{place.partition(":")[0] for place in allowed})
     fetch = 'fetch("{}/hello").then(answer => answer.text()).then(console.log)'
-    trust = f"keytool -importcert -noprompt -keystore /tmp/trust -storepass secret <<<'{(world.folder / 'ca.pem').read_text()}'"
+    authority = (world.folder / "ca.pem").read_text()
+    trust = f"keytool -importcert -noprompt -keystore /tmp/trust -storepass secret <<<'{authority}'"
+    java = "java -Djavax.net.ssl.trustStore=/tmp/trust -Djavax.net.ssl.trustStorePassword=secret"
     for script, printed in {
         "cargo install -q tiny && tiny": "42",
         "cd /tmp && npm install --silent --no-audit tiny && node -e 'require(\"tiny\")'": "42",
         "uvx -q tiny": "42",
-        "cd /tmp && GOFLAGS=-mod=mod GONOSUMDB=module.test go list -m -versions module.test/tiny": "module.test/tiny v1.0.0",
+        "cd /tmp && GONOSUMDB=module.test go list -m -versions module.test/tiny": "module.test/tiny v1.0.0",
         f"node -e '{fetch.format('https://site.test')}'": "hello",
         f"node -e '{fetch.format('http://site.test')}'": "hello",
         f"deno eval '{fetch.format('https://site.test')}'": "hello",
-        f"{trust}; java -Djavax.net.ssl.trustStore{{=/tmp/trust,Password=secret}} Get.java https://site.test/hello": "hello",
+        f"{trust}; {java} Get.java https://site.test/hello": "hello",
     }.items():
         assert dev.inside(script) == printed
     assert not dev.works(f"node -e '{fetch.format('https://other.test')}'")
     local = "http.createServer((_, answer) => answer.end('own')).listen(8000).unref();"
-    assert dev.inside(f'node -e "{local}"\'{fetch.format("http://localhost:8000")}\'') == "own"
+    assert dev.inside(f"node -e \"{local}\"'{fetch.format('http://localhost:8000')}'") == "own"

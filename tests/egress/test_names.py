@@ -37,7 +37,23 @@ def test_what_a_rule_covers(rule, target, covered):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "*", "*.", "*.1", "a.*.b", "a..b", "a.test..", "a:0", "a:65536", "a@b", "a b", "1.2.3.4.5", "[fe80::1%lo]", "a\0"]
+    "text",
+    [
+        "",
+        "*",
+        "*.",
+        "*.1",
+        "a.*.b",
+        "a..b",
+        "a.test..",
+        "a:0",
+        "a:65536",
+        "a@b",
+        "a b",
+        "1.2.3.4.5",
+        "[fe80::1%lo]",
+        "a\0",
+    ],
 )
 def test_bad_rules_are_refused(text):
     with pytest.raises(ValueError):

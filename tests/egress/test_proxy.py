@@ -47,7 +47,10 @@ def folder(tmp_path_factory):
     egress_site.make_authority(folder)
     handlers = {80: egress_site.Site, 443: egress_site.Site, 7: servers.Echo, 25: Greeter, 81: Stalling}
     tls = egress_site.any_name(folder)
-    started = [egress_site.Server(f"{folder}/{port}", handler, folder, tls if port == 443 else None) for port, handler in handlers.items()]
+    started = [
+        egress_site.Server(f"{folder}/{port}", handler, folder, tls if port == 443 else None)
+        for port, handler in handlers.items()
+    ]
     yield folder
     for server in started:
         server.shutdown()
@@ -70,7 +73,9 @@ class Rig:
         roots.use(folder / "ca.pem")
         rules = map(names.rule, ["site.test", "api.test", egress_site.UNTRUSTED])
         self.proxy = Proxy(Policy("allowlist", rules), roots, lambda host: authority.server(host, folder))
-        self.key = self.proxy.vault.hold("KEY", "s3cret", map(Endpoint.of, ["https://api.test", f"https://{egress_site.UNTRUSTED}"]))
+        self.key = self.proxy.vault.hold(
+            "KEY", "s3cret", map(Endpoint.of, ["https://api.test", f"https://{egress_site.UNTRUSTED}"])
+        )
         self.proxy.is_open = True
         self.proxy.listen(folder / "proxy")
         self.trust = ssl.create_default_context(cadata=authority.pem.decode() + (folder / "ca.pem").read_text())
@@ -133,7 +138,8 @@ def test_every_request_on_a_connection_is_checked_and_bodies_are_unchanged(rig):
     assert get(client, "/zeros/3") == (200, "\0" * (3 << 20))
     assert get(client, method="HEAD") == (200, "")
     client.request("GET", "/hello", headers={"Upgrade": "h2c", "Cookie": "theirs"})
-    assert (answer := client.getresponse()).getheader("Set-Cookie") is None
+    answer = client.getresponse()
+    assert answer.getheader("Set-Cookie") is None
     answer.read()
     assert get(client, X_Api_Key="theirs")[0] == 403
     assert [seen.get("x-api-key") for seen in rig.seen()] == ["s3cret"] * 3 + [None] * 3
@@ -148,7 +154,7 @@ def test_the_secret_goes_to_no_other_server_and_never_in_the_clear(rig):
     status, text = get(rig.https(egress_site.UNTRUSTED), X_Api_Key=rig.key)
     assert (status, "certificate" in text) == (502, True)
     for host in ("api.test", "site.test"):
-        with pytest.raises(ssl.SSLError, match="ALERT|UNRECOGNIZED"):
+        with pytest.raises(ssl.SSLError, match=r"ALERT|UNRECOGNIZED"):
             rig.https(host, "other.test")
         lab.wait_until(lambda host=host: f"does not name {host}" in rig.ask("GET / HTTP/1.0\r\n\r\n"), "it is logged")
     assert rig.seen() == []
@@ -227,12 +233,24 @@ def test_a_hello_is_judged_alike_however_it_is_cut(name, size):
 
 def test_no_start_of_an_http_request_passes_unread():
     for request in (b"GET / HTTP/1.1", b"\r\nget  HTTP://evil.test/"):
-        assert {opening.judge(request[:size], "site.test", 8080) for size in range(len(request))} == {"incomplete", "http"}
+        assert {opening.judge(request[:size], "site.test", 8080) for size in range(len(request))} == {
+            "incomplete",
+            "http",
+        }
 
 
 _PIECES = [
-    *(b"GET http://site.test/hello HTTP/1.1\r\n", b"POST https://api.test/digest HTTP/1.1\r\n", b"GET /hello HTTP/1.1\r\n"),
-    *(b"CONNECT site.test:80 HTTP/1.0\r\n\r\n", b"CONNECT site.test:443 HTTP/1.0\r\n\r\n", b"GET http://", b" HTTP/1.0\r\n"),
+    *(
+        b"GET http://site.test/hello HTTP/1.1\r\n",
+        b"POST https://api.test/digest HTTP/1.1\r\n",
+        b"GET /hello HTTP/1.1\r\n",
+    ),
+    *(
+        b"CONNECT site.test:80 HTTP/1.0\r\n\r\n",
+        b"CONNECT site.test:443 HTTP/1.0\r\n\r\n",
+        b"GET http://",
+        b" HTTP/1.0\r\n",
+    ),
     *(b"Host: site.test\r\n", b"Host: api.test\r\n", b"Host: evil.test\r\n", b"evil.test", b"X-Api-Key: theirs\r\n"),
     *(b"Content-Length: 5\r\n", b"Transfer-Encoding: chunked\r\n", b"0\r\n\r\n", b"\r\n", b"\r\n", b"\x16\x03\x01"),
 ]

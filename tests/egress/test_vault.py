@@ -20,7 +20,10 @@ def filled():
 
 
 def sign(vault, name, value, path="/", method="GET"):
-    return [value.decode() for _, value in vault.signed(API, method.encode(), path.encode(), [(name.encode(), value.encode())])]
+    return [
+        value.decode()
+        for _, value in vault.signed(API, method.encode(), path.encode(), [(name.encode(), value.encode())])
+    ]
 
 
 def test_a_placeholder_becomes_the_secret_in_authentication_headers_alone():
@@ -35,7 +38,14 @@ def test_a_placeholder_becomes_the_secret_in_authentication_headers_alone():
 
 def test_any_other_credential_is_refused():
     vault, key, other = filled()
-    for value in ("Bearer theirs", other, f"theirs, {key}", f"{key}x", basic(f"{'t' * 40}:{key}"), basic(f"{key}:theirs")):
+    for value in (
+        "Bearer theirs",
+        other,
+        f"theirs, {key}",
+        f"{key}x",
+        basic(f"{'t' * 40}:{key}"),
+        basic(f"{key}:theirs"),
+    ):
         for header in ("Authorization", "x_api_key"):
             with pytest.raises(RefusedError, match=r"takes no credential from this sandbox but \$KEY"):
                 sign(vault, header, value)
@@ -70,7 +80,11 @@ def test_a_value_that_fits_no_header_is_refused_and_not_shown(value):
 
 
 @settings(derandomize=True, deadline=None, max_examples=500)
-@given(st.sampled_from([b"", b"Basic ", b"Bearer "]), st.lists(st.binary(max_size=4) | st.sampled_from([0, 1, b":"]), max_size=4), st.booleans())
+@given(
+    st.sampled_from([b"", b"Basic ", b"Bearer "]),
+    st.lists(st.binary(max_size=4) | st.sampled_from([0, 1, b":"]), max_size=4),
+    st.booleans(),
+)
 def test_any_header_is_refused_or_carries_this_hosts_secret(scheme, pieces, encode):
     vault, *placeholders = filled()
     token = b"".join(piece if isinstance(piece, bytes) else placeholders[piece].encode() for piece in pieces)
