@@ -34,7 +34,8 @@ def openings(allowed: Sequence[Destination], needed: Sequence[Destination]) -> O
     for place in (*allowed, *needed):
         addresses = list(_addresses(place.host))
         if place in allowed and not addresses:
-            raise UsageError(f"--allow {place}: the name does not resolve", "check it, or give the machine's address")
+            hint = f"check it, or give the machine's address; if it was saved, run `fumehood allow --forget {place}`"
+            raise UsageError(f"--allow {place}: the name does not resolve", hint)
         if place in allowed and all(address.is_loopback or address.is_unspecified for address in addresses):
             problem = f"--allow {place}: inside the sandbox, that is the sandbox itself"
             raise UsageError(problem, "give the host's address on the LAN")
