@@ -180,10 +180,10 @@ def test_clouds_work_as_documented(dev, world, host, name, settings):
     assert credentials(world, host) == {"Bearer fake-cloud-token"}
 
 
-def test_an_approved_key_is_not_asked_about_again(dev, world):
+def test_a_first_run_in_a_terminal_does_not_ask_again_about_an_approved_key(dev, world):
     approved = {"approved": [(key := new_key())[-20:]]}
     trusted = {str(dev.project): {"hasTrustDialogAccepted": True}}
-    dev.write(".claude.json", {"hasCompletedOnboarding": True, "customApiKeyResponses": approved, "projects": trusted})
+    dev.write(".claude.json", {"customApiKeyResponses": approved, "projects": trusted})
     terminal = dev.terminal("fumehood", "--yes", "--network=allowlist", "hello", env={"ANTHROPIC_API_KEY": key})
-    assert terminal.expect(["credential", r"custom\S*\s*API"]) == 0
+    assert terminal.expect(["credential", r"custom\S*\s*API", "Unable"]) == 0
     assert credentials(world) == {key}

@@ -17,6 +17,8 @@ if (globalThis.fetch && !process.allowedNodeEnvironmentFlags.has("--use-env-prox
   const direct = globalThis.fetch;
   let agent;
   globalThis.fetch = function fetch(resource, options) {
+    const chosen = globalThis[Symbol.for("undici.globalDispatcher.1")];
+    if (chosen && chosen.constructor.name !== "Agent") return direct(resource, options); // A mock, say.
     try {
       agent ??= new (require("/usr/share/nodejs/undici").EnvHttpProxyAgent)();
     } catch {}

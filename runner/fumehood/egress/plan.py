@@ -59,6 +59,12 @@ class Egress(NamedTuple):
         return [EgressService(running, self)]
 
 
+def blocks_sign_in(plan: Plan) -> bool:
+    """An allowlist with a key leaves out the hosts that Claude Code's first-run screens insist on reaching."""
+    held = {name for part in plan.parts if isinstance(part, Egress) for name in (*part.keys, *dict(part.secrets))}
+    return plan.network == "allowlist" and not held.isdisjoint(variables.KEYS)
+
+
 def _is_given(name: str, context: Context) -> bool:
     granted = dict(context.settings.env)
     return granted[name] != "" if name in granted else bool(context.env.get(name))
@@ -108,7 +114,8 @@ def _without_subscription(plan: Plan) -> Plan:
 
 
 def amend(plan: Plan, context: Context) -> Plan:
-    plan = plan._replace(allowed=_allowed(plan))
+    # With the host's network, the host's loopback is there already.
+    plan = plan._replace(allowed=_allowed(plan), forwarded=() if plan.network == "host" else plan.forwarded)
     keys, secrets, commands = _secrets(context)
     if not (keys or secrets or plan.network == "allowlist"):
         return plan

@@ -20,7 +20,7 @@ if options.index_url == PyPI.simple_url:
   has npm && npm config get registry &
   has uv && echo absent | UV_HTTP_RETRIES=0 uv pip compile - 2>&1 | grep -o 'https\?://[^ ]*/absent/' &
   has go && go env GOPROXY GOSUMDB | sed '2{/^off$/d; s/+[^ ]*//; s|^|https://|}' &
-  has cargo && CARGO_NET_RETRY=0 cargo install absent 2>&1 | grep -o 'https\?://[^ ]*/config\.json' &
+  has cargo && CARGO_LOG=debug CARGO_NET_RETRY=0 cargo install absent 2>&1 | grep -o 'https\?://[^ ]*/config\.json' &
   has deno && deno info jsr:@absent/absent 2>&1 | grep -o 'https\?://[^ ]*/meta\.json' &
   wait
 } 2>/dev/null | sort -u
