@@ -17,6 +17,7 @@ from fumehood.furnish.files import Source, UserFiles
 from fumehood.furnish.redact import Redactor
 from fumehood.host import claude_folder
 from fumehood.project import unfit_to_share, within
+from fumehood.variables import PLACEHOLDER_ENDING
 
 SETTINGS, STATE = "settings.json", ".claude.json"
 PLUGIN_LISTS = ("plugins/installed_plugins.json", "plugins/known_marketplaces.json")
@@ -99,7 +100,9 @@ class HostSetup:
         with suppress(KeyError, TypeError):
             ending = self._context.env["ANTHROPIC_API_KEY"][-20:]
             if ending in whole["customApiKeyResponses"]["approved"]:
-                state["customApiKeyResponses"] = {"approved": [ending]}
+                # The real ending would be a piece of the key inside.
+                inside = ending if self._context.settings.expose_key else PLACEHOLDER_ENDING[-20:]
+                state["customApiKeyResponses"] = {"approved": [inside]}
         return state
 
     def _scripts(self, settings: Document, servers: list[Document]) -> dict[str, Source]:

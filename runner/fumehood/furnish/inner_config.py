@@ -11,6 +11,7 @@ from typing import Any
 
 from fumehood import store
 from fumehood.context import Context
+from fumehood.egress.plan import blocks_sign_in
 from fumehood.furnish import commands, documents
 from fumehood.furnish.documents import Document
 from fumehood.furnish.files import Source, UserFiles
@@ -57,7 +58,8 @@ class InnerConfig:
             self._setup, self._read_from = Setup({}, {}, {}, []), None
         else:
             host = HostSetup(context)
-            if (read_from := (host.document_sources(), context.env.get("ANTHROPIC_API_KEY"))) != self._read_from:
+            key = context.env.get("ANTHROPIC_API_KEY"), context.settings.expose_key
+            if (read_from := (host.document_sources(), key)) != self._read_from:
                 self._setup, self._read_from = host.read(), read_from
             find = UserFiles(context.programs.exposure).file
             scripts = {name: find(source.path) for name, source in self._setup.files.items()}
@@ -65,7 +67,8 @@ class InnerConfig:
         wanted: dict[str, Document] = {SETTINGS: {}, STATE: {}, **self._setup.documents}
         # An organisation's server-side policy can displace the managed file that also says this.
         wanted[SETTINGS] = wanted[SETTINGS] | {"sandbox": {"enabled": False}}
-        if os.path.lexists(Path(self._plan.mount("login").source, ".credentials.json")):
+        signed_in = os.path.lexists(Path(self._plan.mount("login").source, ".credentials.json"))
+        if signed_in or blocks_sign_in(self._plan):
             wanted[STATE] = wanted[STATE] | {"hasCompletedOnboarding": True}  # Or it would ask to sign in again.
         return files, wanted
 
