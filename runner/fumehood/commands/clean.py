@@ -68,7 +68,12 @@ def _on_disk(context: Context) -> Iterator[Stored]:
         project = ""
         with suppress(FumehoodError):
             project = next(filter(None, (store.load(file).get("path") for file in folder.glob("*.json"))), "")
-        yield Stored("conversations, Claude Code config, trust", project, None, "folder", str(folder))
+        what = "conversations, Claude Code config, trust"
+        if copies := sorted(record.parent.name for record in folder.glob("copies/*/copy.json")):
+            what += f"; ANY UNAPPLIED WORK in the copies {', '.join(copies)}"
+        if any(folder.glob("guard/held/*.json")):
+            what += "; CHANGES HELD for `fumehood review`"
+        yield Stored(what, project, None, "folder", str(folder))
     for what, pattern in (("login", "logins/*"), ("shared conversations and config", "shared/*")):
         for folder in sorted(dirs.data.glob(pattern)):
             yield Stored(f"{what} `{folder.name}`", "", None, "folder", str(folder))
