@@ -197,7 +197,9 @@ def isolation_options(facts: Facts, mode: str) -> list[str]:
         *([] if facts.remote else ["--http-proxy=false", "--env-host=false"]),  # A remote client has neither.
         # Podman copies the host's names, and on Ubuntu `localhost` would then miss a server that binds ::1.
         *("--add-host=localhost:127.0.0.1", "--add-host=localhost:::1"),
-        *("--detach-keys=", "--sdnotify=ignore", "--systemd=false"),
+        # Some remote clients refuse to have none. The link's ciphertext will never spell these.
+        "--detach-keys=" + (",".join("abcdefghijklmnop") if facts.remote else ""),
+        *("--sdnotify=ignore", "--systemd=false"),
     ]
 
 

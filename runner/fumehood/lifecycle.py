@@ -1,5 +1,6 @@
 """Gets a sandbox running, whatever that takes, and finds and stops the running ones."""
 
+import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -51,7 +52,8 @@ def _mend(context: Context, plan: Plan, failure: NotStartedError) -> None:
 def with_keeper(context: Context, plan: Plan, use: Callable[[Channel], T | None]) -> T:
     """Call `use` with the plan's keeper until it gives an answer. None means that the sandbox was just ending."""
     failures = 0
-    for _ in range(_ATTEMPTS):
+    for attempt in range(_ATTEMPTS):
+        time.sleep(0.05 * attempt)
         try:
             if (answer := use(start.keeper_for(context, plan))) is not None:
                 return answer

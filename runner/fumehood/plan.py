@@ -10,7 +10,7 @@ from fumehood.errors import UsageError
 from fumehood.host import Host, Identity
 from fumehood.mounts import Mount, plan_mounts
 from fumehood.part import Part
-from fumehood.rendezvous import build_stamp, folder_tag
+from fumehood.rendezvous import BUILD, folder_tag
 from fumehood.settings.all import Settings
 from fumehood.settings.values import Destination
 
@@ -47,7 +47,7 @@ class Plan(NamedTuple):
 
     @property
     def id(self) -> str:
-        return digest(self, __version__, build_stamp(), length=16)
+        return digest(self, __version__, BUILD, length=16)
 
     @property
     def runs_as_uid_0(self) -> bool:

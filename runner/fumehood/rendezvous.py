@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
+# Differs between installations and across upgrades, so a keeper plans only for launchers with its own code.
+BUILD = (__file__, os.stat(__file__).st_mtime_ns)
 # Socket paths end at 104 bytes on macOS, and ssh adds 17 to the name of its own while it binds.
 LONGEST_RUNTIME_DIR = 56
 # ssh would read these as its own syntax.
@@ -69,11 +71,6 @@ def describe_call(
     umask = os.umask(0o077)
     os.umask(umask)
     return argv, cwd, dict(os.environ), umask, os.getgid(), os.getgroups(), (os.isatty(0), os.isatty(1), os.isatty(2))
-
-
-def build_stamp() -> tuple[str, int]:
-    """Differs between installations and across upgrades, so a keeper plans only for launchers with its own code."""
-    return __file__, os.stat(__file__).st_mtime_ns
 
 
 def folder_tag(folder: str) -> str:
@@ -118,6 +115,12 @@ class Channel:
         except (OSError, EOFError):
             return ("gone",)
         return message
+
+    def is_gone(self) -> bool:
+        try:
+            return not self.connection.recv(1, _socket.MSG_PEEK | _socket.MSG_DONTWAIT)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
 
     def _exactly(self, size: int) -> bytes:
         data = b""

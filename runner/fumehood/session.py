@@ -23,7 +23,7 @@ _LAST_WORD_SECONDS = 5
 
 def join(keeper: rendezvous.Channel, call: tuple[Any, ...], patience: float | None = None) -> int | None:
     """Run the call's command and return its exit status, or None if no running sandbox will take it."""
-    keeper.send("launch", rendezvous.build_stamp(), tuple(call))
+    keeper.send("launch", rendezvous.BUILD, tuple(call))
     kind, *details = keeper.receive() if select.select([keeper], [], [], patience)[0] else ("silent",)
     if kind == "session":
         return _Session(keeper, *details).run()

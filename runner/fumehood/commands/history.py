@@ -1,12 +1,11 @@
 """`history export`."""
 
-import os
 from pathlib import Path
 
 from fumehood import host, messages, store
 from fumehood.commands.parsing import parser
 from fumehood.context import Context
-from fumehood.furnish.history import History
+from fumehood.furnish.history import History, holder_of_history
 from fumehood.mounts import config_folder
 from fumehood.untrusted import Tree
 
@@ -16,7 +15,7 @@ def history(context: Context, words: list[str]) -> int:
     options.add_argument("action", choices=["export"])
     options.add_argument("folder", nargs="?", help="by default, your Claude Code folder, where `claude --resume` looks")
     given = options.parse_args(words)
-    target = Path(os.path.realpath(given.folder or host.claude_folder(context)))
+    target = holder_of_history(Path(given.folder or host.claude_folder(context)))
     source = History(config_folder(context.settings, context.dirs, context.project), context.project)
     entries = list(source.entries())
     if context.settings.dry_run:

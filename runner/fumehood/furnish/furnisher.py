@@ -1,9 +1,7 @@
 """Brings a running sandbox up to date with the host, doing only what has changed since the last launch."""
 
-import os
 import threading
 from collections.abc import Callable, Collection
-from pathlib import Path
 from typing import NamedTuple
 
 from fumehood import inside, rendezvous, request, store
@@ -12,7 +10,7 @@ from fumehood.dirs import project_key
 from fumehood.furnish import policy, surroundings
 from fumehood.furnish.files import UserFiles
 from fumehood.furnish.git import git_files
-from fumehood.furnish.history import HistoryImport
+from fumehood.furnish.history import HistoryImport, holder_of_history
 from fumehood.furnish.inner_config import InnerConfig
 from fumehood.furnish.redact import Redactor
 from fumehood.host import claude_folder
@@ -104,5 +102,5 @@ class Furnisher:
             with store.locked(self._config.lock):
                 notices += self._config.update(context)
                 if not context.settings.no_import:
-                    self._history.update(Path(os.path.realpath(claude_folder(context))))
+                    self._history.update(holder_of_history(claude_folder(context)))
             return Furnished(env, redactor.withheld | self._config.withheld, notices)

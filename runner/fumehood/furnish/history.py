@@ -1,5 +1,6 @@
 """Copies one project's conversations and memory between the host's Claude Code and a sandbox's."""
 
+import errno
 import json
 import os
 import re
@@ -44,6 +45,12 @@ def _continues(source: Tree, target: Tree, name: str) -> bool:
     """Whether the source's conversation holds all of the target's."""
     with source.open(name) as longer, target.open(name) as shorter:
         return all(longer.read(len(block)) == block for block in iter(lambda: shorter.read(_BLOCK), b""))
+
+
+def holder_of_history(config: Path) -> Path:
+    """The real folder that holds the host's `projects`, which may be linked into a dotfiles repository."""
+    projects = Path(os.path.realpath(config / "projects"))
+    return projects.parent if projects.name == "projects" else Path(os.path.realpath(config))
 
 
 class Outcome(NamedTuple):
@@ -105,7 +112,9 @@ class History:
                     with self.tree.open(name) as content:
                         target.write(name, content, mtime_ns=status.st_mtime_ns)
                     outcome.copied.append(name)
-                except (NotADirectoryError, IsADirectoryError, FileNotFoundError):
+                except OSError as error:  # A sandbox can put anything in the way.
+                    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                        raise
                     outcome.kept.append(name)
         return outcome
 

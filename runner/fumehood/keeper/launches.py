@@ -15,7 +15,7 @@ from fumehood.keeper.service import Joining, Running
 from fumehood.lifecycle import plan_for
 from fumehood.messages import harmless
 from fumehood.plan import Plan
-from fumehood.rendezvous import Channel, build_stamp
+from fumehood.rendezvous import BUILD, Channel
 from fumehood.request import Request
 from fumehood.settings.words import LAUNCHES
 
@@ -27,7 +27,6 @@ class Launches:
     def __init__(self, running: Running, occupancy: Occupancy) -> None:
         self._running = running
         self._occupancy = occupancy
-        self._stamp = build_stamp()
         self._socket = running.plan.runtime_file("ctl")
         self._furnisher = Furnisher(running.plan, running.link.output)
         self.started = threading.Event()
@@ -36,7 +35,7 @@ class Launches:
     def _plan(self, stamp: Any, call: Any) -> tuple[Context, Plan, Request] | None:
         """None for whatever the launcher must do itself: other commands, questions, and reporting errors."""
         with suppress(FumehoodError, OSError):
-            if stamp == self._stamp and (context := Context(Call(*call))).words.command in LAUNCHES:
+            if stamp == BUILD and (context := Context(Call(*call))).words.command in LAUNCHES:
                 plan = plan_for(context)
                 if not (context.settings.dry_run or consent.root_to_offer(context) or consent.unseen(context, plan)):
                     return context, plan, request.make_request(context, plan)
@@ -91,7 +90,7 @@ class Launches:
                 script = request.script(
                     plan, wanted.argv, env, as_root=wanted.as_root, folder=context.workdir, umask=context.call.umask
                 )
-                with connection.arrived(arrival) as session:
+                with connection.arrived(arrival, launcher.is_gone) as session:
                     link.begin(session, script, as_root=wanted.as_root, stderr_apart=has_terminal and not stderr)
                     self._relay(launcher, session, context)
             except (FumehoodError, OSError) as error:

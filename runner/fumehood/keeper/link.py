@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -54,7 +54,7 @@ class Link:
         self._programs = programs
         self._ssh = [programs.require("ssh"), "-F", "/dev/null", "-S", str(plan.runtime_file("ssh"))]
         self._ssh += ["-l", inside.LINK_ACCOUNT]
-        self._expected: dict[str, queue.SimpleQueue[Lines | None]] = {}
+        self._expected: dict[str, queue.SimpleQueue[Lines]] = {}
         self._master: subprocess.Popen[bytes] | None = None
         self.ended = threading.Event()
 
@@ -87,8 +87,6 @@ class Link:
         with its_stderr:
             self._master.wait()
         self.ended.set()
-        for arrival in list(self._expected.values()):
-            arrival.put(None)
 
     def _steward_says(self, seconds: float) -> str:
         assert self._master and self._master.stdout
@@ -128,19 +126,22 @@ class Link:
             session.close()
 
     @contextmanager
-    def expect_session(self, ssh_options: Sequence[str]) -> Iterator[tuple[list[str], queue.SimpleQueue[Lines | None]]]:
+    def expect_session(self, ssh_options: Sequence[str]) -> Iterator[tuple[list[str], queue.SimpleQueue[Lines]]]:
         """The ssh command that opens a session, and where its other end will turn up."""
         token = os.urandom(12).hex()
         self._expected[token] = queue.SimpleQueue()
         try:
             yield self._argv(_CLIENT, *ssh_options, "sandbox", f"session {token}"), self._expected[token]
         finally:
-            del self._expected[token]
+            with suppress(queue.Empty):
+                self._expected.pop(token).get_nowait().close()  # It came, and the launch had failed meanwhile.
 
-    def arrived(self, arrival: queue.SimpleQueue[Lines | None]) -> Lines:
-        with suppress(queue.Empty):
-            if not self.ended.is_set() and (session := arrival.get(timeout=ANSWER_SECONDS)):
-                return session
+    def arrived(self, arrival: queue.SimpleQueue[Lines], abandoned: Callable[[], bool]) -> Lines:
+        for _ in range(ANSWER_SECONDS * 10):
+            if self.ended.is_set() or abandoned():
+                break
+            with suppress(queue.Empty):
+                return arrival.get(timeout=0.1)
         raise SandboxError("the sandbox did not open a session", "it may be out of processes; run `fumehood stop`")
 
     @contextmanager
@@ -148,7 +149,7 @@ class Link:
         """Run a command of the keeper's own, until the block ends. `streams` are Popen's."""
         with self.expect_session(["-T"]) as (argv, arrival), self._programs.start(argv, **streams) as client:
             try:
-                with self.arrived(arrival) as session:
+                with self.arrived(arrival, lambda: client.poll() is not None) as session:
                     begin(session, script, as_root=as_root)
                     yield client
             finally:
