@@ -22,7 +22,7 @@ class Repository(NamedTuple):
     refused: Path | None = None
 
 
-def _named_in(file: Path, prefix: str = "") -> Path | None:
+def named_in(file: Path, prefix: str = "") -> Path | None:
     text = os.fsdecode(read_small(file)).rstrip("\r\n")
     if not text.startswith(prefix) or text == prefix or "\0" in text:
         return None
@@ -32,17 +32,17 @@ def _named_in(file: Path, prefix: str = "") -> Path | None:
 def _checkouts_within(common: Path, project: Path) -> tuple[Path, ...]:
     found: set[Path] = set()
     with suppress(OSError):
-        links = (_named_in(entry / "gitdir") for entry in (common / "worktrees").iterdir())
+        links = (named_in(entry / "gitdir") for entry in (common / "worktrees").iterdir())
         found = {link.parent for link in links if link and link.is_file() and within(link.parent.parent, common)}
     return tuple(sorted(path for path in found if not within(path, project) and not within(project, path)))
 
 
 def outside_repository(project: Path, programs: Programs, dirs: Dirs) -> Repository:
-    git_dir = _named_in(project / ".git", "gitdir: ")
+    git_dir = named_in(project / ".git", "gitdir: ")
     if git_dir is None or within(git_dir, project):
         return Repository()
     folder = None
-    if git_dir.parent.name == "worktrees" and _named_in(git_dir / "gitdir") == project / ".git":
+    if git_dir.parent.name == "worktrees" and named_in(git_dir / "gitdir") == project / ".git":
         folder = git_dir.parent.parent
     elif (git_dir / "config").is_file() and programs.find("git"):
         asked = programs.run(

@@ -1,0 +1,189 @@
+"""Makes a private copy of a project, and reads the work in it without obeying anything in it.
+
+files/     what the sandbox sees as the project
+objects/   the project's git objects at the start, hard-linked; read-only inside
+git/       our own repository: an index of `files`, and the checked objects of the work
+copy.json  written last, so a copy without it is only half made
+"""
+
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fumehood import store
+from fumehood.context import Context
+from fumehood.errors import FumehoodError, UsageError
+from fumehood.guard import history
+from fumehood.guard.checkout import Checkout
+from fumehood.guard.cloning import clone
+from fumehood.guard.environments import foreign_environments
+from fumehood.guard.plain_git import PlainGit, make_repository
+from fumehood.guard.site import Content, Site
+from fumehood.mounts import BORROWED_OBJECTS, copy_folder
+from fumehood.plan import Plan
+
+# A copy's files have new inodes, and keep their times and sizes. This spares git from reading them all again.
+_QUICK_STATUS = "[core]\n\tcheckStat = minimal\n\ttrustctime = false\n"
+_NOT_COPIED = ("objects", "worktrees", "index.lock", "commondir", "gitdir", "locked", "gc.pid")
+
+
+class Work(NamedTuple):
+    tree: str  # The files as they are.
+    head: str  # Empty if there is no commit.
+    elsewhere: list[str]  # Work that neither holds.
+
+
+class Copy:
+    def __init__(self, context: Context, name: str) -> None:
+        self.context, self.name = context, name
+        self.folder = copy_folder(context.dirs, context.project, name)
+        self.files = self.folder / "files"
+        self.record: dict[str, Any] = store.load(self.folder / "copy.json")
+        self.git = self.git_for(self.files)
+        self.lock = self.folder.parent / f".{name}.lock"
+
+    def git_for(self, files: Path) -> PlainGit:
+        objects = self.folder / "objects"
+        return PlainGit(self.context.programs, self.folder / "git", GIT_WORK_TREE=files, GIT_OBJECT_DIRECTORY=objects)
+
+    def update(self, **facts: Any) -> None:
+        self.record |= facts
+        store.save(self.folder / "copy.json", self.record)
+
+    def _snapshot(self, also: Sequence[str] = ()) -> tuple[str, list[str]]:
+        """The files as a tree, and the repositories among them. `git add` would run git in those."""
+        listed = self.git.names("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+        names = dict.fromkeys(name for name in (*also, *listed) if not name.endswith("/"))
+        site = Site(self.files)
+        gone = [name for name in names if not _is_file(site.stat(name))]
+        links = self._submodules() if gone else []
+        for option, chosen in (("--force-remove", set(gone) - set(links)), ("--add", names.keys() - gone)):
+            if chosen:
+                paths = b"".join(os.fsencode(name) + b"\0" for name in sorted(chosen))
+                self.git.run("update-index", option, "--replace", "-z", "--stdin", input=paths)
+        return self.git.line("write-tree", "--missing-ok"), [name[:-1] for name in listed if name.endswith("/")]
+
+    def _submodules(self) -> list[str]:
+        entries = self.git.names("ls-files", "-z", "--stage")
+        return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")]
+
+    def offering(self, tip: str, *more_objects: Path) -> Path:
+        """A repository to fetch `work` from. Git's transport names each object by its content, and checks its form."""
+        view = make_repository(self.folder / "view", sha256=len(tip) == 64)
+        stores = "".join(f"{place}\n" for place in (self.folder / "objects", *more_objects))
+        store.write_atomically(view / "objects/info/alternates", os.fsencode(stores), durable=False)
+        store.write_atomically(view / "refs/heads/work", f"{tip}\n".encode(), durable=False)
+        if (self.folder / "git/shallow").exists():
+            shutil.copy(self.folder / "git/shallow", view)
+        return view
+
+    def work(self) -> Work:
+        site, start = Site(self.files), self.record["refs"]
+        refs = history.refs(site, ".git")
+        head, committed = refs.get("HEAD", ""), []
+        if head and head != start.get("HEAD"):
+            if not site.names(".git/objects"):
+                raise FumehoodError(f"the copy {self.name} has lost its git objects", f"its files are in {self.files}")
+            self.git.fetch(self.offering(head, self.files / ".git/objects"), "+refs/heads/work:refs/heads/head")
+            committed = self.changed(start.get("HEAD"), head)  # Even those that are ignored.
+        tree, nested = self._snapshot(committed)
+        moved = {name: tip for name, tip in refs.items() if tip not in (head, *start.values())}
+        elsewhere = [name for name, tip in moved.items() if not (name.startswith("refs/remotes/") or self._has(tip))]
+        for path in (*nested, *self._submodules()):
+            files = (found for found in site.files(path) if not found[0].endswith("/.git/index"))
+            if any(status.st_ctime_ns > self.record["made_ns"] for _, status in files):
+                elsewhere.append(f"the repository in {path}")
+        return Work(tree, head, elsewhere)
+
+    def _has(self, name: str) -> bool:
+        return not self.git.line("cat-file", "--batch-check", input=f"{name}\n".encode()).endswith("missing")
+
+    def changed(self, before: str | None, after: str) -> list[str]:
+        empty = before or self.git.line("mktree")
+        return self.git.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", empty, after)
+
+    def unapplied(self, work: Work) -> list[str]:
+        """What dropping the copy would lose."""
+        lost = list(work.elsewhere)
+        if work.tree not in (self.record["base"], self.record.get("branched")):
+            lost.append(f"changes to {len(self.changed(self.record['base'], work.tree))} file(s)")
+        if work.head not in ("", *self.record["refs"].values(), self.record.get("applied_head")):
+            lost.append("its commits")
+        return lost
+
+    def _copy_repository(self, checkout: Checkout) -> None:
+        target = self.files / ".git"
+        if checkout.own != checkout.common:
+            clone(checkout.own, target, without=(*_NOT_COPIED, "config.worktree"))
+        private = ("HEAD", "index", "logs/HEAD", "rebase-merge", "rebase-apply", "sequencer", "MERGE_HEAD", "modules")
+        taken = {*private, *(os.path.relpath(path, target) for path in target.rglob("*") if not path.is_dir())}
+        clone(checkout.common, target, without=(*_NOT_COPIED, *(taken if checkout.own != checkout.common else ())))
+        site = Site(target)
+        site.put("objects/info/alternates", Content("file", os.fsencode(f"{BORROWED_OBJECTS}\n")))
+        config = site.read("config")
+        text = config.text if config and config.is_plain else ""
+        lines = [
+            line for line in text.split("\n") if line.partition("=")[0].strip().lower() not in ("worktree", "bare")
+        ]
+        site.put("config", Content("file", os.fsencode("\n".join([*lines, _QUICK_STATUS]))))
+
+    def make(self, without: list[str]) -> None:
+        project = self.context.project
+        checkout = Checkout.at(self.context, project)
+        own = make_repository(self.folder / "git", sha256=bool(checkout and checkout.sha256))
+        with open(own / "config", "a") as config:
+            config.write(_QUICK_STATUS)
+        store.make_private(self.folder / "objects")
+        if checkout:
+            checkout.lend_index(own)
+            clone(checkout.common / "objects", self.folder / "objects", without=["info/alternates"], link=True)
+            if (shallow := Site(checkout.common).read("shallow")) and shallow.is_plain:
+                (own / "shallow").write_bytes(shallow.data)
+            ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+            without = [*without, ".git", *(name.rstrip("/") for name in self.git_for(project).names(*ignored))]
+        clone(project, self.files, without=set(without))
+        if checkout:
+            self._copy_repository(checkout)
+        refs = history.refs(Site(self.files), ".git")
+        if head := refs.get("HEAD"):  # So that a fetch brings only what is new.
+            store.write_atomically(own / "refs/heads/start", f"{head}\n".encode(), durable=False)
+        base, _ = self._snapshot()
+        self.update(refs=refs, start=base, base=base, made_ns=time.time_ns())
+
+
+def _is_file(status: os.stat_result | None) -> bool:
+    return status is not None and status.st_mode >> 12 in (0o10, 0o12)  # Or a link.
+
+
+def remove_folder(top: Path) -> None:
+    from fumehood.commands.clean import Stored
+
+    with suppress(FileNotFoundError):
+        Stored("", "", None, "folder", str(top)).delete()
+
+
+def ensure_copy(context: Context, plan: Plan, hidden: Sequence[str]) -> None:
+    name = context.settings.copy
+    with store.locked(Copy(context, name).lock):
+        copy = Copy(context, name)
+        if copy.record:
+            if seen := [path for path in hidden if path not in copy.record["hidden"] and Site(copy.files).stat(path)]:
+                raise UsageError(f"cannot hide {seen[0]}: the copy {name} already holds it", "start a new copy")
+            return
+        remove_folder(copy.folder)
+        own = [place.name for place in foreign_environments(plan.project, plan.engine.arch)]
+        try:
+            copy.record["hidden"] = list(hidden)
+            copy.make([*hidden, *own])
+        except (OSError, FumehoodError) as error:
+            remove_folder(copy.folder)
+            raise FumehoodError(f"cannot copy the project: {error}", "mend that, or leave it out with --hide") from None
+
+
+def copies(context: Context) -> list[Copy]:
+    folder = copy_folder(context.dirs, context.project, "")
+    return [Copy(context, record.parent.name) for record in sorted(folder.glob("*/copy.json"))]

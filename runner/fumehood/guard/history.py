@@ -1,0 +1,131 @@
+"""Whether a file's content comes from a commit that the host already had.
+
+The sandbox can rewrite any object, so only the commit ids noted before a session are believed, and every object on
+the way from them is checked against its id.
+"""
+
+import hashlib
+import re
+import subprocess
+import threading
+from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from fumehood import store
+from fumehood.errors import FumehoodError
+from fumehood.guard.plain_git import PlainGit, make_repository
+from fumehood.guard.site import LARGEST, Content, Site, join
+from fumehood.programs import Programs
+
+_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+_SEARCH_SECONDS = 2
+_OLD_TIPS = 200
+
+
+def _text(site: Site, path: str) -> str:
+    with suppress(OSError), site.open(path) as file:
+        return file.read(8 * LARGEST).decode(errors="replace")
+    return ""
+
+
+def refs(site: Site, git_folder: str) -> dict[str, str]:
+    """Read without git, which would obey the repository's config. HEAD comes first."""
+    packed = (line.partition(" ") for line in _text(site, join(git_folder, "packed-refs")).splitlines())
+    found = {"HEAD": ""} | {name: target for target, _, name in packed}
+    for path in (join(git_folder, "HEAD"), *(path for path, _ in site.files(join(git_folder, "refs")))):
+        found[path[len(git_folder) :].lstrip("/")] = _text(site, path).strip()
+    found["HEAD"] = found.get(found["HEAD"].removeprefix("ref: "), found["HEAD"])
+    return {name: target for name, target in found.items() if _ID.fullmatch(target)}
+
+
+def _object_id(kind: bytes, data: bytes, length: int) -> str:
+    return hashlib.new("sha1" if length == 40 else "sha256", b"%s %d\0%s" % (kind, len(data), data)).hexdigest()
+
+
+class _Objects:
+    def __init__(self, git: "subprocess.Popen[bytes]", length: int) -> None:
+        self._git, self._length = git, length
+        self._trees: dict[tuple[str, bytes], tuple[bytes, str]] = {}
+
+    def read(self, name: str) -> bytes:
+        """Empty unless it is there and genuine."""
+        assert self._git.stdin and self._git.stdout
+        self._git.stdin.write(f"{name}\n".encode())
+        self._git.stdin.flush()
+        header = self._git.stdout.readline().split()
+        if len(header) != 3:
+            return b""
+        if int(header[2]) > LARGEST:
+            raise OSError("the object is too large")
+        data = self._git.stdout.read(int(header[2]) + 1)[:-1]
+        return data if _object_id(header[1], data, self._length) == name else b""
+
+    def _entry(self, tree: str, name: bytes) -> tuple[bytes, str]:
+        if (tree, name) not in self._trees:
+            entries = re.finditer(rb"(\d+) ([^\0]+)\0(.{%d})" % (self._length // 2), self.read(tree), re.S)
+            self._trees[tree, name] = next(((e[1], e[3].hex()) for e in entries if e[2] == name), (b"", ""))
+        return self._trees[tree, name]
+
+    def holds(self, tips: Iterable[str], path: str, content: Content) -> bool:
+        blob = _object_id(b"blob", content.data, self._length)
+        if self.read(blob) != content.data:
+            return False
+        ahead = deque(tips)
+        seen = set(ahead)
+        while ahead:
+            header = self.read(ahead.popleft()).partition(b"\n\n")[0].decode(errors="replace")
+            mode, found = b"", header[5 : 5 + self._length] if header.startswith("tree ") else ""
+            for part in path.encode(errors="surrogateescape").split(b"/"):
+                mode, found = self._entry(found, part) if found else (b"", "")
+            if found == blob and (mode == b"120000") == (content.kind == "link"):
+                return True
+            earlier = [name for name in re.findall(r"(?m)^(?:parent|object) (\w+)$", header) if name not in seen]
+            seen.update(earlier)
+            ahead += earlier
+        return False
+
+
+class History:
+    def __init__(self, site: Site, records: Path, programs: Programs) -> None:
+        self._site, self._records, self._programs = site, records, programs
+
+    def note(self, git_folders: Iterable[str], *, by_host: bool) -> None:
+        """Record the refs. A commit that a sandbox left does not become the host's by waiting for the next session."""
+        record = store.load(self._records / "commits.json")
+        before, after = record.get("folders", {}), {}
+        for folder in git_folders:
+            if (now := list(dict.fromkeys(refs(self._site, folder).values()))) or folder in before:
+                known = before.get(folder, {"host": [], "inside": []})
+                host, inside = set(known["host"]), set(known["inside"])
+                if by_host:
+                    own = [tip for tip in now if tip not in inside]
+                    known = known | {"host": list(dict.fromkeys(own + known["host"]))[: len(own) + _OLD_TIPS]}
+                else:
+                    made = [tip for tip in now if tip not in host]
+                    known = known | {"inside": list(dict.fromkeys(made + known["inside"]))[: len(made) + _OLD_TIPS]}
+                after[folder] = known
+        if after != before:
+            store.save(self._records / "commits.json", {"folders": after})
+
+    def had(self, path: str, content: Content) -> bool:
+        """`path` is from the top of its checkout."""
+        folders = store.load(self._records / "commits.json").get("folders", {})
+        tips = list(dict.fromkeys(tip for known in folders.values() for tip in known["host"]))
+        stores = [join(name, "objects") for name, known in folders.items() if known["host"]]
+        if not tips or content.kind == "odd":
+            return False
+        own = make_repository(self._records / f"git-{len(tips[0])}", sha256=len(tips[0]) == 64)
+        places = (str(self._site.root / name) for name in stores if self._site.stat(name))
+        quoted = ('"' + place.replace("\\", "\\\\").replace('"', '\\"') + '"' for place in places)
+        git = PlainGit(self._programs, own, GIT_ALTERNATE_OBJECT_DIRECTORIES=":".join(quoted))
+        with suppress(OSError, FumehoodError), git.start("cat-file", "--batch", stderr=subprocess.DEVNULL) as reader:
+            deadline = threading.Timer(_SEARCH_SECONDS, reader.kill)
+            deadline.start()
+            try:
+                return _Objects(reader, len(tips[0])).holds(tips, path, content)
+            finally:
+                deadline.cancel()
+                reader.kill()
+        return False

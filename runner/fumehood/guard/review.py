@@ -1,0 +1,145 @@
+"""`review`: shows what the guard holds, and carries out the user's word."""
+
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from fumehood import messages
+from fumehood.commands.parsing import reporting_parser, show
+from fumehood.context import Context
+from fumehood.errors import UsageError
+from fumehood.guard import gitconfig, report
+from fumehood.guard.ledger import IN_PLACE, SET_ASIDE, Held, Ledger
+from fumehood.guard.places import Kind
+from fumehood.guard.plain_git import PlainGit
+from fumehood.guard.recovery import finish_interrupted, guarded_roots
+from fumehood.guard.site import Content, Site
+
+
+class Item(NamedTuple):
+    ledger: Ledger
+    held: Held
+    path: str
+
+    def text(self) -> str:
+        held = self.held
+        return f"[{held.id}] {self.path}: {held.state}; {held.reason}\n{report.diff(self.ledger, held)}"
+
+
+def _items(context: Context) -> list[Item]:
+    ledgers = [Ledger(context.dirs, root) for root in guarded_roots(context.dirs, context.project)]
+    return [
+        Item(ledger, held, report.shown_path(context.project, ledger.root, held))
+        for ledger in ledgers
+        for held in ledger.held()
+    ]
+
+
+def _merged_config(context: Context, before: Content | None, after: Content, now: Content) -> Content:
+    """Git has probably written to the file since, so only the held entries are added and removed."""
+    git = PlainGit(context.programs)
+    old, new, current = (gitconfig.parse(git, content.data if content else b"") for content in (before, after, now))
+    if old is None or new is None or current is None:
+        return after
+    wanted = [entry for entry in current if entry in new or entry not in old]
+    wanted += [entry for entry in new if entry not in old and entry not in current]
+    return now._replace(data=gitconfig.rewritten(now.data, current, wanted))
+
+
+def _write(context: Context, item: Item, replaced: str, wanted: str, settled: set[str]) -> None:
+    """Whatever else is found there is held in its turn, so that no answer loses anything."""
+    ledger, held, site = item.ledger, item.held, Site(item.ledger.root)
+    content, now = ledger.content(wanted), site.read(held.path)
+    if wanted and (content is None or content.kind == "odd"):
+        raise UsageError(f"the guard has no copy of {item.path}: {held.reason}", "move it by hand, and discard this")
+    if now and now.id not in (replaced, wanted):
+        if held.reason == Kind.CONFIG.value and content and content.is_plain and now.is_plain:
+            content = _merged_config(context, ledger.content(replaced), content, now)
+        elif now.id not in settled:
+            ledger.hold(held.path, content, now, SET_ASIDE, "your review replaced it")
+            messages.say(f"{item.path} had changed again; that version is now held")
+    ledger.approve(held.path, content)
+    ledger.save()
+    site.put(held.path, content)
+    settled.add(wanted)
+
+
+def _settle(context: Context, item: Item, accept: bool, settled: set[str]) -> None:
+    ledger, held = item.ledger, item.held
+    with ledger.locked():
+        ledger.load()
+        if accept and held.state != IN_PLACE:
+            _write(context, item, held.before, held.after, settled)
+        elif not accept and held.state == IN_PLACE:
+            _write(context, item, held.after, held.before, settled)
+        ledger.release(held)
+    messages.say(f"{'accepted' if accept else 'discarded'} {item.path}")
+
+
+def _key(question: str) -> str:
+    import termios
+    import tty
+
+    before = termios.tcgetattr(0)
+    try:
+        tty.setcbreak(0)  # This also drops what was typed ahead, which was meant for the sandbox.
+        print(question, end=" ", file=sys.stderr, flush=True)
+        key = sys.stdin.read(1).lower()
+    finally:
+        termios.tcsetattr(0, termios.TCSADRAIN, before)
+        print(file=sys.stderr)
+    return key
+
+
+def _ask(context: Context, items: list[Item]) -> None:
+    settled: set[str] = set()
+    for item in items:
+        print(messages.harmless(item.text()), file=sys.stderr)
+        key = _key(messages.harmless(f"{item.path}: [a]ccept, [d]iscard, or any other key for later?"))
+        if key in ("a", "d"):
+            _settle(context, item, key == "a", settled)
+
+
+def _chosen(context: Context, items: list[Item], names: list[str]) -> list[Item]:
+    def matches(item: Item, name: str) -> bool:
+        return name in (item.held.id, item.path) or Path(context.call.cwd, name) == item.ledger.root / item.held.path
+
+    for name in names:
+        if not any(matches(item, name) for item in items):
+            raise UsageError(f"the guard holds nothing called {name}", "`fumehood review --json` lists what it holds")
+    return [item for item in items if not names or any(matches(item, name) for name in names)]
+
+
+def review(context: Context, words: list[str]) -> int:
+    options = reporting_parser("review", "Show what the guard holds. In a terminal, ask about each change.")
+    answer = options.add_mutually_exclusive_group()
+    answer.add_argument("--accept", action="store_true", help="let the host have these changes")
+    answer.add_argument("--discard", action="store_true", help="drop these changes")
+    options.add_argument("names", nargs="*", metavar="PATH|ID", help="by default, all of them")
+    given = options.parse_args(words)
+    finish_interrupted(context)
+    items = _chosen(context, _items(context), given.names)
+    looks_only = given.json or context.user_settings.dry_run or not items
+    if (given.accept or given.discard) and not context.user_settings.dry_run:
+        settled: set[str] = set()
+        for item in items:
+            _settle(context, item, given.accept, settled)
+    elif messages.has_terminal() and sys.stdout.isatty() and not looks_only:
+        _ask(context, items)
+    else:
+        records = [
+            {"id": held.id, "path": path, "state": held.state, "reason": held.reason, "diff": report.diff(ledger, held)}
+            for ledger, held, path in items
+        ]
+        show(records, "\n\n".join(item.text() for item in items) or "the guard holds nothing", as_json=given.json)
+        return 0
+    for ledger in {item.ledger for item in items}:
+        with ledger.locked():
+            ledger.load()
+            ledger.tidy()
+    return 0
+
+
+def offer(context: Context, news: str) -> None:
+    """At the end of a session. It asks nothing, since a script may be waiting."""
+    messages.say(f"{news}\n  hint: run `fumehood review` to accept or discard them")
