@@ -41,7 +41,7 @@ def empty_mask(dirs: Dirs, *, folder: bool) -> Path:
 
 
 def config_folder(settings: Settings, dirs: Dirs, project: Path) -> Path:
-    """Claude Code's config and history. A copy or read-only sandbox has its own, so it can leave no trap for another."""
+    """Claude Code's config and history. A copy or read-only sandbox has its own, to leave no trap for another."""
     if settings.copy:
         return dirs.project(project) / f"copy-{settings.copy}{'/read-only' * settings.ro}/claude"
     if settings.ro:

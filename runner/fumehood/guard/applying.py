@@ -12,10 +12,8 @@ from fumehood.guard.guard import Guard
 from fumehood.guard.ledger import SET_ASIDE
 from fumehood.guard.plain_git import PlainGit
 from fumehood.guard.rounds import on_guard
-from fumehood.guard.site import LARGEST, Content, Site
+from fumehood.guard.site import Site
 from fumehood.repository import GIT_SECONDS
-
-_CONTENTS = {"100644": ("file", 0o644), "100755": ("program", 0o755), "120000": ("link", 0o644)}
 
 
 @contextmanager
@@ -25,9 +23,9 @@ def _screened(copy: Copy, guard: Guard, before: str, after: str) -> Iterator[str
     fields = git.names("diff-tree", "-r", "-z", "--no-renames", before, after)
     for line, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, mode, old_blob, blob, _ = line.lstrip(":").split()
-        if mode in _CONTENTS and guard.survey.places.kind(path):
-            content = Content(_CONTENTS[mode][0], git.run("cat-file", "blob", blob), _CONTENTS[mode][1])
-            if kind := guard.objection(path, content if len(content.data) <= LARGEST else content._replace(kind="odd")):
+        if mode in history.BLOB_MODES and guard.survey.places.kind(path):
+            content = history.read_blob(git, mode, blob)
+            if kind := guard.objection(path, content):
                 undone += os.fsencode(f"{old_mode} {old_blob}\t{path}\0")
                 held.append((path, content, kind))
     index = {"GIT_INDEX_FILE": str(copy.folder / "git/screened")}
@@ -56,7 +54,7 @@ def to_working_tree(copy: Copy, work: Work) -> None:
 def _commit(copy: Copy, tree: str, parent: str, message: str) -> str:
     if parent and copy.git.line("rev-parse", f"{parent}^{{tree}}") == tree:
         return parent
-    identity = {}
+    identity: dict[str, str] = {}
     for field, fallback in (("name", "fumehood"), ("email", "fumehood@localhost")):
         given = copy.context.programs.run(["git", "config", f"user.{field}"], timeout=GIT_SECONDS).stdout.strip()
         identity |= {f"GIT_{role}_{field.upper()}": given or fallback for role in ("AUTHOR", "COMMITTER")}
@@ -78,4 +76,6 @@ def to_branch(copy: Copy, work: Work, branch: str) -> None:
         tip = _commit(copy, work.tree, work.head, f"Add the uncommitted work of the copy {copy.name}")
         tip = _commit(copy, tree, tip, "Leave out what awaits `fumehood review`")
         PlainGit(context.programs, checkout.common).fetch(copy.offering(tip), f"refs/heads/work:{ref}")
+        with guard.ledger.locked():  # These commits are not the host's, and have been screened.
+            (guard.shared or guard).history.note((guard.shared or guard).survey.places.git_folders, by_host=False)
     copy.update(branched=work.tree, applied_head=work.head)

@@ -11,7 +11,7 @@ from typing import BinaryIO
 from fumehood.context import Context
 from fumehood.errors import SandboxError
 from fumehood.guard.history import History
-from fumehood.guard.ledger import IN_PLACE, INSIDE_ONLY, SET_ASIDE, Ledger
+from fumehood.guard.ledger import COMMITTED, IN_PLACE, INSIDE_ONLY, SET_ASIDE, Ledger
 from fumehood.guard.places import Kind, Rules
 from fumehood.guard.plain_git import PlainGit
 from fumehood.guard.references import References
@@ -51,9 +51,12 @@ class Guard:
         self.waiting: dict[str, float] = {}
         git = PlainGit(context.programs)
         self._references = References(root, context.dirs.home, git)
-        self._verdicts = Verdicts(root, git, self._references, context.dirs.data, shared and shared.site.root)
+        self._verdicts = Verdicts(root, git, self._references, context.dirs.data, shared.site.root if shared else None)
         self._users_config = _users_hooks_folders(context)
-        self._shared = shared
+        self.shared = shared
+        self._checkout: Guard | None = None
+        if shared:
+            shared._checkout = self
         self._rules_from: object = None
         self._lingering: list[tuple[BinaryIO, str, Content | None, Content, str]] = []
         self._repeats: Counter[tuple[str, int]] = Counter()
@@ -62,14 +65,14 @@ class Guard:
     def _rules(self) -> Rules:
         checkouts = self.survey.checkouts | {""}
         found: list[tuple[str | None, Kind | str]] = [*self._references.in_config(self._users_config, "", checkouts)]
-        for guard in (self, self._shared) if self._shared else (self,):
+        for guard in (self, self.shared) if self.shared else (self,):
             for path, name in list(guard.ledger.approved.items()):
                 kind = guard.survey.places.kind(path)
-                if kind and (kind is not Kind.OPENED or name.startswith("link")):
-                    if content := guard.ledger.content(name):
-                        place = path if guard is self else str(guard.site.root / path)
-                        checkout = self.survey.checkout_of(path) if guard is self else ""
-                        found += self._references.of(place, kind, content, checkout, checkouts)
+                may_point = kind is not Kind.OPENED or name.startswith("link")
+                if kind and may_point and (content := guard.ledger.content(name)):
+                    place = path if guard is self else str(guard.site.root / path)
+                    checkout = self.survey.checkout_of(path) if guard is self else ""
+                    found += self._references.of(place, kind, content, checkout, checkouts)
         rules: Rules = {}
         for target, meaning in found:
             if target is not None:
@@ -81,7 +84,7 @@ class Guard:
         basis = (
             dict(self.ledger.approved),
             set(self.survey.checkouts),
-            self._shared and dict(self._shared.ledger.approved),
+            self.shared and dict(self.shared.ledger.approved),
         )
         if basis == self._rules_from:
             return False
@@ -106,11 +109,21 @@ class Guard:
     def _note_commits(self, *, by_host: bool) -> None:
         if self.survey.refs_moved:
             self.survey.refs_moved = False
-            self.history.note(sorted(self.survey.places.git_folders), by_host=by_host)
+            new = self.history.note(sorted(self.survey.places.git_folders), by_host=by_host)
+            for folder, tips in {} if by_host else new.items():
+                if folder in ("", ".git"):
+                    (self._checkout or self)._report_commits(self.history, folder, tips)
+
+    def _report_commits(self, history: History, folder: str, tips: list[str]) -> None:
+        """The guard rewrites no history, so all it can do about a commit is to say so."""
+        for commit, path, content in history.committed(folder, tips, self.survey.places.kind):
+            if kind := self.objection(path, content):
+                reason = f"{kind.value}, and checking out {commit[:12]} would put it in place"
+                self.ledger.hold(path, self.ledger.content(self.ledger.approved.get(path)), content, COMMITTED, reason)
 
     def _in_git_operation(self, signs: tuple[str, ...] = _OPERATIONS) -> bool:
         here = (self.site.stat(join(folder, sign)) for folder in self.survey.places.git_folders for sign in signs)
-        return any(here) or bool(self._shared and self._shared._in_git_operation(signs))
+        return any(here) or bool(self.shared and self.shared._in_git_operation(signs))
 
     def _can_wait(self, path: str, kind: Kind, new: Content) -> bool:
         if kind is Kind.SEQUENCE or (new.is_plain and not new.data):  # An empty file is about to be written.
@@ -128,7 +141,7 @@ class Guard:
         name = path[len(self.survey.checkout_of(path)) :].lstrip("/")
         if name != path and self.ledger.approved.get(name) == new.id:  # Copied into a new worktree.
             return True
-        return self.history.had(name, new) or bool(self._shared and self._shared.history.had(name, new))
+        return self.history.had(name, new) or bool(self.shared and self.shared.history.had(name, new))
 
     def objection(self, path: str, new: Content) -> Kind | None:
         """Why the path may not hold this unreviewed."""
@@ -166,10 +179,10 @@ class Guard:
             state, reason = SET_ASIDE, kind.value
             if taken.kind == "odd":
                 reason += f"; it could not be stored, and is now {aside}"
-            elif self.keep_permissions and path.endswith(".claude/settings.local.json"):
-                if rules := added_permissions(allowed, taken):
-                    self.keep_permissions(rules)
-                    state, reason = INSIDE_ONLY, 'it holds "always allow" answers'
+            rules = added_permissions(allowed, taken) if path.endswith(".claude/settings.local.json") else []
+            if rules and self.keep_permissions:
+                self.keep_permissions(rules)
+                state, reason = INSIDE_ONLY, 'it holds "always allow" answers'
             if aside and taken.is_plain:
                 with suppress(OSError):
                     self._lingering.append((self.site.open(aside), path, allowed, taken, reason))
@@ -245,6 +258,9 @@ class Guard:
                 self._judge_all(final=last and self._is_alone())
                 self.ledger.save()
             self._complain()
+        if self.post and last and self.survey.refs_moved:
+            with self.ledger.locked():
+                self._note_commits(by_host=False)
 
     def _rules_are_stale(self) -> bool:
         return not isinstance(self._rules_from, tuple) or self._rules_from[1] != self.survey.checkouts
@@ -262,7 +278,6 @@ class Guard:
                     self.look_again()
                 self.check(last=True)
                 with self.ledger.locked():
-                    self._note_commits(by_host=False)
                     os.unlink(post.name)
             finally:
                 post.close()

@@ -1,4 +1,4 @@
-"""What `--hide` matches. As in .gitignore, a pattern with a slash starts at the top, and any other fits at any depth."""
+"""What `--hide` matches. As in .gitignore, a pattern with a slash starts at the top, and any other at any depth."""
 
 import os
 from collections.abc import Iterator, Sequence

@@ -5,11 +5,12 @@ the way from them is checked against its id.
 """
 
 import hashlib
+import os
 import re
 import subprocess
 import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,7 +22,15 @@ from fumehood.programs import Programs
 
 _ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _SEARCH_SECONDS = 2
-_OLD_TIPS = 200
+_OLD_TIPS, _NEW_COMMITS, _NEW_FILES = 200, 1000, 100
+BLOB_MODES = {"100644": ("file", 0o644), "100755": ("program", 0o755), "120000": ("link", 0o644)}
+
+
+def read_blob(git: PlainGit, mode: str, blob: str) -> Content:
+    kind, permissions = BLOB_MODES[mode]
+    if int(git.line("cat-file", "-s", blob, timeout=_SEARCH_SECONDS)) > LARGEST:
+        return Content("odd", f"git object {blob}\n".encode())
+    return Content(kind, git.run("cat-file", "blob", blob, timeout=_SEARCH_SECONDS), permissions)
 
 
 def _text(site: Site, path: str) -> str:
@@ -91,35 +100,62 @@ class History:
     def __init__(self, site: Site, records: Path, programs: Programs) -> None:
         self._site, self._records, self._programs = site, records, programs
 
-    def note(self, git_folders: Iterable[str], *, by_host: bool) -> None:
-        """Record the refs. A commit that a sandbox left does not become the host's by waiting for the next session."""
-        record = store.load(self._records / "commits.json")
-        before, after = record.get("folders", {}), {}
+    def _folders(self) -> dict[str, dict[str, list[str]]]:
+        folders: dict[str, dict[str, list[str]]] = store.load(self._records / "commits.json").get("folders", {})
+        return folders
+
+    def note(self, git_folders: Iterable[str], *, by_host: bool) -> dict[str, list[str]]:
+        """Record the refs, and return each repository's new local tips.
+
+        A commit that a sandbox left does not become the host's by waiting for the next session.
+        """
+        before, after, new = self._folders(), {}, {}
+        side, other = ("host", "inside") if by_host else ("inside", "host")
         for folder in git_folders:
-            if (now := list(dict.fromkeys(refs(self._site, folder).values()))) or folder in before:
+            if (now := refs(self._site, folder)) or folder in before:
                 known = before.get(folder, {"host": [], "inside": []})
-                host, inside = set(known["host"]), set(known["inside"])
-                if by_host:
-                    own = [tip for tip in now if tip not in inside]
-                    known = known | {"host": list(dict.fromkeys(own + known["host"]))[: len(own) + _OLD_TIPS]}
-                else:
-                    made = [tip for tip in now if tip not in host]
-                    known = known | {"inside": list(dict.fromkeys(made + known["inside"]))[: len(made) + _OLD_TIPS]}
-                after[folder] = known
+                ours, theirs = set(known[side]), set(known[other])
+                tips = {name: tip for name, tip in now.items() if tip not in theirs}
+                after[folder] = known | {
+                    side: list(dict.fromkeys([*tips.values(), *known[side]]))[: len(tips) + _OLD_TIPS]
+                }
+                new[folder] = [tip for name, tip in tips.items() if tip not in ours and "/remotes/" not in name]
         if after != before:
             store.save(self._records / "commits.json", {"folders": after})
+        return {folder: tips for folder, tips in new.items() if tips}
+
+    def _git(self, folders: Iterable[str], length: int) -> PlainGit:
+        own = make_repository(self._records / f"git-{length}", sha256=length == 64)
+        stores = (join(folder, "objects") for folder in folders)
+        places = (str(self._site.root / name) for name in stores if self._site.names(name))
+        quoted = ('"' + place.replace("\\", "\\\\").replace('"', '\\"') + '"' for place in places)
+        return PlainGit(self._programs, own, GIT_ALTERNATE_OBJECT_DIRECTORIES=":".join(quoted))
+
+    def committed(
+        self, folder: str, tips: list[str], wanted: Callable[[str], object]
+    ) -> list[tuple[str, str, Content]]:
+        """Commit, path and content of each wanted file that these tips' new commits changed, in its last version."""
+        known, found = self._folders()[folder], {}
+        old = {*known["host"], *known["inside"]} - set(tips)
+        git, asked = self._git([folder], len(tips[0])), "\n".join([*tips, *(f"^{tip}" for tip in old), ""]).encode()
+        form = ("--format=%H", "--raw", "-z", "-m", "--no-abbrev", "--no-renames", f"--max-count={_NEW_COMMITS}")
+        with suppress(FumehoodError):
+            log = git.run("log", *form, "--ignore-missing", "--stdin", input=asked, timeout=_SEARCH_SECONDS)
+            commit = ""
+            for match in re.finditer(r":\d+ (\d+) \w+ (\w+) \w\0([^\0]*)\0|(\w{40,})", os.fsdecode(log)):
+                mode, blob, path, _ = match.groups()
+                commit = match[4] or commit
+                if mode in BLOB_MODES and path not in found and len(found) < _NEW_FILES and wanted(path):
+                    found[path] = (commit, path, read_blob(git, mode, blob))
+        return list(found.values())
 
     def had(self, path: str, content: Content) -> bool:
         """`path` is from the top of its checkout."""
-        folders = store.load(self._records / "commits.json").get("folders", {})
-        tips = list(dict.fromkeys(tip for known in folders.values() for tip in known["host"]))
-        stores = [join(name, "objects") for name, known in folders.items() if known["host"]]
+        folders = {folder: known["host"] for folder, known in self._folders().items() if known["host"]}
+        tips = list(dict.fromkeys(tip for known in folders.values() for tip in known))
         if not tips or content.kind == "odd":
             return False
-        own = make_repository(self._records / f"git-{len(tips[0])}", sha256=len(tips[0]) == 64)
-        places = (str(self._site.root / name) for name in stores if self._site.stat(name))
-        quoted = ('"' + place.replace("\\", "\\\\").replace('"', '\\"') + '"' for place in places)
-        git = PlainGit(self._programs, own, GIT_ALTERNATE_OBJECT_DIRECTORIES=":".join(quoted))
+        git = self._git(folders, len(tips[0]))
         with suppress(OSError, FumehoodError), git.start("cat-file", "--batch", stderr=subprocess.DEVNULL) as reader:
             deadline = threading.Timer(_SEARCH_SECONDS, reader.kill)
             deadline.start()

@@ -19,17 +19,17 @@ class Held(NamedTuple):
     path: str
     before: str
     after: str
-    state: str  # One of the three below.
+    state: str  # One of those below.
     reason: str
     time: float
     told: bool = False
 
     @property
     def id(self) -> str:
-        return digest(self.path, self.state == IN_PLACE or self.after, length=8)
+        return digest(self.path, self.state, self.state == IN_PLACE or self.after, length=8)
 
 
-SET_ASIDE, IN_PLACE, INSIDE_ONLY = "set aside", "left in place", "for the sandbox only"
+SET_ASIDE, IN_PLACE, INSIDE_ONLY, COMMITTED = "set aside", "left in place", "for the sandbox only", "in a commit"
 
 
 class Ledger:
@@ -71,8 +71,6 @@ class Ledger:
 
     def save(self) -> None:
         if self.approved != self._saved:
-            if not (record := self.folder.parent / "project.json").exists():
-                store.save(record, {"path": str(self.root)}, durable=False)
             store.save(self.folder / "approved.json", {"files": self.approved})
             self._saved, self._version = dict(self.approved), self._version_now()
 
@@ -86,7 +84,7 @@ class Ledger:
         held = Held(path, self.keep(before), self.keep(after, durable=True), state, reason, time.time())
         if state == IN_PLACE and (earlier := store.load(self._record(held))):
             held = held._replace(before=earlier["before"])
-        if held.before == held.after:
+        if held.before == held.after and state == IN_PLACE:
             self.release(held)
         else:
             self.update(held)
@@ -126,6 +124,8 @@ class Ledger:
 
     def take_post(self) -> BinaryIO:
         """A locked file says that a sandbox is at work. One that has lost its lock says that its guard died."""
+        if not (record := self.folder.parent / "project.json").exists():
+            store.save(record, {"path": str(self.root)})
         post = store.try_lock(self.folder / "posts" / os.urandom(8).hex(), wait=True)
         assert post
         return post

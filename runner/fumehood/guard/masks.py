@@ -96,11 +96,12 @@ class Masks(Service):
             session.brief["git/hidden"] = b"\n".join([users, *map(os.fsencode, escaped), b""])
             given = session.env.get("GIT_CONFIG_COUNT", "")
             index = int(given) if given.isdecimal() else 0
-            session.env |= {
+            variables = {
                 "GIT_CONFIG_COUNT": str(index + 1),
                 f"GIT_CONFIG_KEY_{index}": "core.excludesFile",
                 f"GIT_CONFIG_VALUE_{index}": f"{inside.BRIEF}/git/hidden",
             }
+            session.env.update(variables)
 
     def describe(self) -> str:
         own = [path for path in self._inodes if path not in self._hidden]

@@ -4,10 +4,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from fumehood import store
+from fumehood import messages, store
 from fumehood.context import Context
 from fumehood.dirs import Dirs
-from fumehood.errors import UsageError
+from fumehood.errors import FumehoodError
 
 
 def guard_folder(dirs: Dirs, root: Path) -> Path:
@@ -39,7 +39,9 @@ def finish_interrupted(context: Context) -> None:
         if _was_abandoned(f"{context.dirs.projects}/{name}/guard/posts"):
             from fumehood.guard.rounds import finish
 
-            root = store.load(context.dirs.projects / name / "project.json").get("path")
-            if root and os.path.isdir(root):
-                with suppress(UsageError):  # A bad setting is the command's own to report.
+            try:
+                root = store.load(context.dirs.projects / name / "project.json").get("path")
+                if root and os.path.isdir(root):
                     finish(context, Path(root))
+            except FumehoodError as error:  # It stops launches in that project, and need not stop this command.
+                messages.report(error)

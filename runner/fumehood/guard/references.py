@@ -15,7 +15,12 @@ from fumehood.guard.site import Content, join, parent
 _TOP = re.compile(r"\$\{?(CLAUDE_PROJECT_DIR|PWD)(:-[^}]*)?\}?|\$\(git rev-parse --show-toplevel\)|\$\(pwd\)")
 _BESIDE = re.compile(r"\$\{?CLAUDE_(PLUGIN_ROOT|SKILL_DIR)\}?|\$\(dirname (-- )?\"?\$0\"?\)")
 _SCRIPT = re.compile(r".*\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|lua|ps1)|.*/\.?[^./]+")
-_WORD = re.compile(r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s"';&|<>()=`,\[\]])+""")
+_WORD = re.compile(r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s"';&|<>()=`,\[\]])+|[;&|()=`,\[\n>]""")
+# What comes before a file that is run, as opposed to one that is read or written.
+_RUNS_NEXT = re.compile(
+    r"[;&|()=`,\[\n!{.]|.*:|if|then|else|elif|do|while|exec|source|command|time|run|--script"
+    r"|(.*/)?((ba|z|da)?sh|env|python[\d.]*|node|deno|bunx?|tsx|ts-node|npx|uvx|ruby|perl|php|lua|pwsh)"
+)
 _COMMAND_KEYS = re.compile(r"command|args|.*Helper|aws(AuthRefresh|CredentialExport)|gcpAuthRefresh")
 _RISKY_HEADER = re.compile(r"hooks|mcpServers|allowed-tools|permissionMode|\\[xuU\r\n]", re.I)
 _INLINE_COMMAND = re.compile(r"(?:^|\s)!`([^`]+)`|```!(.*?)(?:```|\Z)", re.S)
@@ -27,6 +32,18 @@ def skill_commands(text: str) -> list[str]:
     header = re.split(r"\n---[ \t]*\r?\n", start, maxsplit=1)[0] if start.startswith("---") else ""
     keys = re.sub(r"(?m)^description: [\w ,.;()/-]*$", "", header)
     return [header] * bool(_RISKY_HEADER.search(keys)) + ["".join(found) for found in _INLINE_COMMAND.findall(text)]
+
+
+def _run_by(command: str) -> Iterator[str]:
+    """The words of a shell command that may name a program."""
+    runs_next = True
+    for quoted in _WORD.findall(command):
+        word = quoted.replace('"', "").replace("'", "")
+        if runs_next:
+            yield word
+            if " " in word:  # As after `sh -c`.
+                yield from _run_by(word)
+        runs_next = bool(_RUNS_NEXT.fullmatch(word)) or (runs_next and word.startswith("-"))
 
 
 def _json_commands(value: object, wanted: bool = False) -> Iterator[str]:
@@ -51,15 +68,12 @@ class References:
         return full[len(self._root) + 1 :] if f"{full}/".startswith(f"{self._root}/") and "\0" not in full else None
 
     def _scripts(self, command: str, top: str, beside: str) -> Iterator[tuple[str | None, Kind]]:
-        command = _BESIDE.sub("\x02", _TOP.sub("\x01", re.sub(r"(?m)^\s*#.*", "", command)))
-        for quoted in _WORD.findall(command):
-            word = quoted.replace('"', "").replace("'", "")
-            for each in {word, *word.split()}:
-                name = each.lstrip("!").replace("\x01", ".").replace("\x02", os.path.join(self._root, beside))
-                if len(name) < 1024 and _SCRIPT.fullmatch(name) and INSTALLED.isdisjoint(name.split("/")):
-                    place = self.place(top, name)
-                    if place and not os.path.isdir(os.path.join(self._root, place)):
-                        yield place, Kind.SCRIPT
+        for word in _run_by(_BESIDE.sub("\x02", _TOP.sub("\x01", re.sub(r"(?m)^\s*#.*", "", command)))):
+            name = word.lstrip("!").replace("\x01", ".").replace("\x02", os.path.join(self._root, beside))
+            if len(name) < 1024 and _SCRIPT.fullmatch(name) and (place := self.place(top, name)):
+                elsewhere = not {".git", *INSTALLED}.isdisjoint(place.split("/"))
+                if not (elsewhere or os.path.isdir(os.path.join(self._root, place))):
+                    yield place, Kind.SCRIPT
 
     def in_config(
         self, entries: tuple[gitconfig.Entry, ...], folder: str, checkouts: set[str]
