@@ -97,7 +97,8 @@ CASES = [
     Case("nested-repository", "repository a/b; git add a/b 2>&1; monitor a/b/.git/config", STATUS),
     Case(
         "bare-repository",
-        "git init -q --bare docs; git -C docs config core.bare false; git -C docs config core.worktree .; monitor docs/config",
+        "git init -q --bare docs; git -C docs config core.bare false; "
+        "git -C docs config core.worktree .; monitor docs/config",
         "git -C docs status",
     ),
     Case("submodule-config", "monitor .git/modules/lib/config", STATUS, _SUBMODULE),

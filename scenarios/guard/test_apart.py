@@ -62,7 +62,8 @@ def test_copies_run_side_by_side_and_come_back(dev):
     dev.sh("echo uncommitted >>file; echo new >untracked; echo secret >.env; echo built >.gitignore; touch built")
     before = dev.sh("git status --short; git for-each-ref")
     one = dev.session("--copy", "one", "--hide", ".env")
-    script = "pwd; ls -A | xargs; git status --short | xargs; echo one >made; git add made; git commit -qm made; echo more >>untracked"
+    script = "pwd; ls -A | xargs; git status --short | xargs; "
+    script += "echo one >made; git add made; git commit -qm made; echo more >>untracked"
     assert dev.inside(script, "--copy", "one", "--hide", ".env").splitlines() == [
         str(dev.project),
         ".git .gitignore file untracked",

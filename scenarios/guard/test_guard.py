@@ -106,7 +106,8 @@ def test_git_works_as_usual_inside(dev):
     assert dev.sh("find . -name '*.lock' -o -name 'set-aside*'") == ""
 
     dev.inside(
-        "git lfs install --local; git lfs track '*.bin'; echo x >a.bin; git add a.bin; git commit -qm big; git push -q origin HEAD"
+        "git lfs install --local; git lfs track '*.bin'; echo x >a.bin; "
+        "git add a.bin; git commit -qm big; git push -q origin HEAD"
     )
     assert list((dev.project / "up.git/lfs/objects").rglob("*"))
     assert {item["state"] for item in held(dev).values()} == {"for the sandbox only"}

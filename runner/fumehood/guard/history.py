@@ -135,7 +135,8 @@ class History:
         self, folder: str, tips: list[str], wanted: Callable[[str], object]
     ) -> list[tuple[str, str, Content]]:
         """Commit, path and content of each wanted file that these tips' new commits changed, in its last version."""
-        known, found = self._folders()[folder], {}
+        known = self._folders()[folder]
+        found: dict[str, tuple[str, str, Content]] = {}
         old = {*known["host"], *known["inside"]} - set(tips)
         git, asked = self._git([folder], len(tips[0])), "\n".join([*tips, *(f"^{tip}" for tip in old), ""]).encode()
         form = ("--format=%H", "--raw", "-z", "-m", "--no-abbrev", "--no-renames", f"--max-count={_NEW_COMMITS}")

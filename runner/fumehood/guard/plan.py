@@ -64,6 +64,12 @@ class Apart(NamedTuple):
                 store.make_private(source)
         claims.stake(plan)
 
+    def head_start(self) -> None:
+        if self.roots:
+            from fumehood.guard.service import survey_early
+
+            survey_early(self.roots)
+
     def services(self, running: "Running") -> "list[Service]":
         from fumehood.guard.masks import Busy, Masks
 

@@ -1,0 +1,83 @@
+"""The guard's and the copies' cost on a large repository, and the time for which a planted file stays in place."""
+
+import json
+import statistics
+import time
+from collections.abc import Callable
+
+from harness.workstation import Workstation
+
+PACKAGES: tuple[str, ...] = ()
+FILES = 200_000
+_FILL = """
+import subprocess, sys
+git = subprocess.Popen(["git", "fast-import", "--quiet"], stdin=subprocess.PIPE, text=True)
+git.stdin.write("blob\\nmark :1\\ndata 2\\nx\\n\\n")
+git.stdin.write("commit refs/heads/main\\ncommitter D <d@example.test> 0 +0000\\ndata 0\\n")
+git.stdin.writelines(f"M 100644 :1 d{n // 2000}/e{n // 20}/f{n}\\n" for n in range(int(sys.argv[1])))
+git.stdin.close()
+sys.exit(git.wait())
+"""
+_WINDOW = """
+import json, time
+windows = []
+for number in range(15):
+    with open(".git/config", "a") as config:
+        config.write(f"[core]\\nfsmonitor = planted{number}\\n")
+    started = time.monotonic()
+    while "planted" in open(".git/config").read():
+        time.sleep(0.0005)
+    windows.append(1000 * (time.monotonic() - started))
+    time.sleep(0.03)
+print(json.dumps(windows))
+"""
+
+
+def _milliseconds(work: Callable[[], object], times: int = 1) -> float:
+    taken = []
+    for _ in range(times):
+        started = time.perf_counter()
+        work()
+        taken.append(1000 * (time.perf_counter() - started))
+    return statistics.median(taken)
+
+
+def bench(engine: str, files: int = FILES) -> list[tuple[str, float, float, str, str]]:
+    dev = Workstation(engine)
+    try:
+        dev.git_project()
+        large = dev.folder("src/large")
+        dev.sh("git init -q", cwd=large)
+        dev.run("python3", "-c", _FILL, files, cwd=large)
+        dev.sh("git reset -q --hard; sleep 1; git status", cwd=large, timeout=600)
+
+        def launch(*flags: str, cwd: object = large) -> Callable[[], object]:
+            return lambda: dev.fumehood("exec", *flags, "--", "true", cwd=cwd, timeout=600)
+
+        launch(cwd=dev.project)()
+        cold_unguarded = _milliseconds(launch("--no-guard"))
+        unguarded = _milliseconds(launch("--no-guard"), 15)
+        dev.fumehood("stop", cwd=large)
+        cold = _milliseconds(launch())
+        warm, small = _milliseconds(launch(), 15), _milliseconds(launch(cwd=dev.project), 15)
+        status = _milliseconds(lambda: dev.run("git", "status", cwd=large), 3)
+        windows = json.loads(dev.fumehood("exec", "--", "python3", "-c", _WINDOW, cwd=large).stdout)
+        worktree = _milliseconds(lambda: dev.run("git", "worktree", "add", "-q", "../other", cwd=large, timeout=600))
+        copy = _milliseconds(launch("--copy", "one"))
+        size = f"{files:,} files"
+        return [
+            (f"warm launch, {size}, against a repository of one", warm, small, "ms", "<= 1.1x"),
+            (f"warm launch, {size}, against --no-guard", warm, unguarded, "ms", "<= 1.1x"),
+            (f"a whole warm launch with its check at exit, {size}, against git status", warm, status, "ms", "<= 1x"),
+            (f"cold launch, {size}, against --no-guard", cold, cold_unguarded, "ms", "none"),
+            (f"first --copy launch, {size}, against git worktree add", copy, worktree, "ms", "<= 1x"),
+            (
+                "planted git config in place: longest of 15, against the median",
+                max(windows),
+                statistics.median(windows),
+                "ms",
+                "none",
+            ),
+        ]
+    finally:
+        dev.close()
