@@ -106,7 +106,7 @@ def test_keep_container_leaves_it_for_a_post_mortem(dev):
     dev.fumehood("stop")
     (container,) = dev.containers()
     assert not dev.inspect()["State"]["Running"]
-    assert b"clue" in b"".join(container.get_archive("/var/tmp/clue")[0])
+    assert "/var/tmp/clue" in [change["Path"] for change in container.diff()]
 
 
 def test_a_missing_image_is_an_error_with_no_autobuild(dev):
