@@ -111,7 +111,7 @@ def compare(engine: str) -> bool:
             ),
             ("nothing to do", nothing, nothing < 1, "median of 5 (target under 1 s)"),
         ]
-        print(f"{engine}: a plain Containerfile takes {plain:.1f} s")
+        print(f"{engine}: a plain Containerfile takes {plain:.1f} s (load average {os.getloadavg()[1]:.1f})")
         for name, seconds, met, note in rows:
             print(f"  {name:14}{seconds:7.2f} s  {'met   ' if met else 'MISSED'}  {note}", flush=True)
         return all(met for _, _, met, _ in rows)

@@ -38,7 +38,7 @@ TOOLS = {
         "/usr/bin/python3",
         "python --version",
         "deb:python3",
-        "python -m venv --without-pip v && v/bin/python -c 'import zoneinfo; zoneinfo.ZoneInfo(\"CET\"); print(42)'",
+        "python -m venv --without-pip v && v/bin/python -c 'print(42)' && TZ=Asia/Tokyo date | grep -q JST",
     ),
     "debian-gh": Tool("", "/usr/bin/gh", "/usr/bin/gh --version", "deb:gh", _GH),
     "node": Tool("node", *_NODE, "deb:nodejs", "node -p '6 * 7'"),

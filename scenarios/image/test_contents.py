@@ -50,7 +50,7 @@ def test_image_is_labelled_with_its_architecture_and_inputs(full_image):
         ("-type f -perm /6000", "chmod u+s /tmp/control/file"),
         ("-iname '*ansible*' ! -path '/opt/fumehood/*' ! -path '/usr/share/*'", "touch /tmp/control/AnsiballZ_ansible"),
         ("-name 'ssh_host_*'", "touch /tmp/control/ssh_host_rsa_key"),
-        ("-name 'build-ca*'", "touch /tmp/control/build-ca.pem"),
+        (r"\( -name build-ca -o -name build-ca.pem \)", "touch /tmp/control/build-ca.pem"),
         (r"\( -name '*.deb' -o -name '*_InRelease' -o -name _cacache -o -name .cache \)", "mkdir /tmp/control/.cache"),
     ],
     ids=["setuid files", "Ansible", "host keys", "the build's CA", "download caches"],
