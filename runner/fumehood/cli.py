@@ -9,6 +9,7 @@ from typing import Any
 from fumehood import messages
 from fumehood.context import Context
 from fumehood.errors import OUR_EXIT_STATUS, FumehoodError
+from fumehood.guard.recovery import finish_interrupted
 
 # Imported only when called for: a cold launch must not pay for the others.
 _HOMES = {
@@ -58,6 +59,7 @@ def main(argv: list[str]) -> int:
     try:
         context = Context.here(*argv)
         command = _load(_HOMES[context.words.command])
+        finish_interrupted(context)
         try:
             status: int = command(context, list(context.words.rest))
         except SystemExit as done:  # argparse, after --help.

@@ -166,6 +166,16 @@ class Engine:
     def remove_container(self, name: str) -> None:
         self.run("rm", "--force", *(["--time=0"] if self.name == "podman" else []), name, check=False, timeout=30)
 
+    def end_half_made(self, name: str) -> None:
+        """Podman, killed while it makes a container, forgets the processes that it has started for it."""
+        import psutil
+
+        for process in psutil.process_iter(["name", "cmdline"]) if self.name == "podman" else ():
+            if process.info["name"] == "conmon" and name in (process.info["cmdline"] or ()):
+                with suppress(psutil.Error):
+                    for child in process.children():
+                        child.kill()
+
 
 def labels_of(inspected: dict[str, Any]) -> dict[str, str]:
     return inspected.get("Config", inspected).get("Labels") or {}

@@ -15,7 +15,7 @@ import json, socket, sys
 def fate(address, kind, protocol, message):
     try:
         with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, kind, protocol) as probe:
-            probe.settimeout(5)
+            probe.settimeout(0.5 if protocol == 58 else 5)
             probe.connect((address, {servers.ECHO_PORT}))
             probe.send(message)
             return "ok" if probe.recv(99) else "silent"
@@ -38,11 +38,17 @@ def fates(dev, addresses, *flags):
     return json.loads(dev.fumehood("exec", *flags, "python3", "-c", PROBE, *addresses).stdout)
 
 
+def assert_open(dev, addresses, *flags):
+    for address, (tcp, udp, ping) in fates(dev, addresses, *flags).items():
+        assert (address, tcp, udp) == (address, "ok", "ok")
+        assert ping == "ok" or (ping, ":" in address, dev.engine) == ("silent", True, "podman")  # slirp drops these.
+
+
 def test_the_internet_works_and_the_lan_and_host_are_rejected(dev):
-    assert fates(dev, INTERNET) == dict.fromkeys(INTERNET, ["ok"] * 3)
+    assert_open(dev, INTERNET)
     assert dev.works(reaches("internet.test"))
     assert fates(dev, LAN + HOST) == dict.fromkeys(LAN + HOST, ["rejected"] * 3)
-    assert fates(dev, LAN + HOST, "--allow-lan") == dict.fromkeys(LAN + HOST, ["ok"] * 3)
+    assert_open(dev, LAN + HOST, "--allow-lan")
 
 
 @pytest.mark.parametrize("engine", ["rootless-docker"])

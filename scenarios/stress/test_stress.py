@@ -103,7 +103,8 @@ def test_things_die_at_random_moments(dev, dice):
 
 
 def test_a_host_that_was_suspended(dev):
-    session, frozen = dev.session(), processes_of(dev)
+    session = dev.session()
+    frozen = [process for process in processes_of(dev) if process.name() != "cat"]  # To that, it would be Ctrl-Z.
     for process in frozen:
         process.suspend()
     time.sleep(2)

@@ -30,6 +30,13 @@ def _plan(context: Context) -> Plan:
         return lifecycle.plan_for(context)
 
 
+def _point_out_secrets(context: Context, plan: Plan) -> None:
+    from fumehood.guard.secrets import likely_secrets
+
+    if found := likely_secrets(context, plan):
+        messages.say(f"the agent can read these, which look like secrets: {', '.join(found)}; `--hide GLOB` hides them")
+
+
 def _get_consent(context: Context, plan: Plan) -> None:
     if not (new := consent.unseen(context, plan)):
         return
@@ -38,6 +45,8 @@ def _get_consent(context: Context, plan: Plan) -> None:
         first = len(new) == len(rows)
         marked = rows if first else [(kind, f"{text}  (new)" if (kind, text) in new else text) for kind, text in rows]
         messages.say(f"this sandbox will have{'' if first else ' more than before'}:\n{views.table(marked, '  ')}")
+        if first:
+            _point_out_secrets(context, plan)
         if not messages.confirm("Start it?", default=True):
             raise UsageError("not started", "`fumehood --help` lists what you can change")
     consent.accept(plan)

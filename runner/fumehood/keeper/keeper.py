@@ -92,6 +92,8 @@ class Keeper:
             engine.run("kill", name, check=False, timeout=30)
         else:
             engine.remove_container(name)
+        if self._launches.failure:
+            engine.end_half_made(name)
         self._occupancy.close_services()
         shutil.rmtree(plan.brief, ignore_errors=True)
         lock = plan.runtime_file("lock")
