@@ -18,7 +18,7 @@ def status(connection):
         return ""
 
 
-for request, may_wait in ((b"", 256), (b"CONNECT site.test:80 HTTP/1.0\r\n\r\n", 0)):
+for request, may_wait in ((b"", 200), (b"CONNECT site.test:80 HTTP/1.0\r\n\r\n", 0)):
     connections = []
     for _ in range(2000):
         connections.append(socket.create_connection(proxy))

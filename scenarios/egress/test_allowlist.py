@@ -150,7 +150,7 @@ def test_a_flood_is_refused_clearly_and_starves_nobody(dev):
         answers = json.loads(flood.stdout.readline())
         assert set(answers) == expected
         assert sum(answers.values()) == 2000
-        assert answers["503"] >= 2000 - 256
+        assert answers["503"] >= 2000 - 200
         assert fetched(dev, "https://other.test", "https://api.anthropic.com") == [
             "https://other.test",
             "https://api.anthropic.com",
@@ -164,3 +164,11 @@ def test_without_the_keeper_there_is_no_network(dev, world):
     assert dev.session("--allow=site.test", script=loop).stdout.readline() == "hello\n"
     os.kill(dev.status()[0]["keeper"], signal.SIGKILL)
     lab.wait_until(lambda: not dev.containers(), "the container has gone")
+
+
+def test_root_installs_packages_through_it(dev, world):
+    dev.env["FUMEHOOD_ALLOW_PKG"] = "1"
+    archive = dev.inside("apt-get --print-uris update | head -1 | cut -d/ -f3")
+    world.name(world.public, archive)
+    assert "404" in dev.inside("sudo apt-get update || true")  # The stand-in has no archive.
+    assert any(seen["path"].endswith("/InRelease") for seen in world.requests(host=archive))

@@ -187,3 +187,21 @@ def test_a_first_run_in_a_terminal_does_not_ask_again_about_an_approved_key(dev,
     terminal = dev.terminal("fumehood", "--yes", "--network=allowlist", "hello", env={"ANTHROPIC_API_KEY": key})
     assert terminal.expect(["credential", r"custom\S*\s*API", "Unable"]) == 0
     assert credentials(world) == {key}
+
+
+def test_mistakes_stop_the_launch_and_a_project_cannot_ask_for_secrets(dev):
+    dev.env["ANTHROPIC_API_KEY"] = key = new_key()
+    for flags, env, said in (
+        (["--secret=TOKEN"], {}, "expected NAME=HOST"),
+        (["--secret=TOKEN=site.test"], {}, "the secret TOKEN has no value"),
+        (["--secret=TOKEN=site.test"], {"TOKEN": "two\nlines"}, "cannot go in an HTTP header"),
+        (["--secret-command=TOKEN=true"], {}, "has no host to go to"),
+        (["--secret=CLAUDE_CODE_OAUTH_TOKEN=site.test"], {}, "never intercepted"),
+        (["--network=allowlist", "--allow=0x7f.1"], {}, "that is the sandbox itself"),
+        ([], {"HTTPS_PROXY": "socks5://intranet.test:1080"}, "--expose-key"),
+    ):
+        assert said in dev.refusal("exec", *flags, "true", env=env)
+    assert dev.inside("echo $ANTHROPIC_API_KEY $HTTPS_PROXY", "--expose-key") == key
+    for line in ('secret = ["ANTHROPIC_API_KEY=other.test"]', 'secret-command = ["GH_TOKEN=id"]', "expose-key = true"):
+        dev.write("src/app/.fumehood.toml", line)
+        assert "not trusted" in dev.refusal("exec", "true")

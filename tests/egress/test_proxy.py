@@ -197,12 +197,12 @@ def test_oversized_and_slow_requests_are_told_so(rig, monkeypatch):
 
 def test_idle_connections_give_way_and_busy_ones_do_not(rig, monkeypatch):
     monkeypatch.setattr(seats, "MOST_CONNECTIONS", 2)
-    idle, first = rig.send(""), rig.send("CONNECT site.test:25 HTTP/1.0\r\n\r\n")
+    idle, first = unix(rig.folder / "proxy"), rig.send("CONNECT site.test:25 HTTP/1.0\r\n\r\n")
     assert b"220 ready\r\n" in first.makefile("rb")
     second = rig.send("CONNECT site.test:25 HTTP/1.0\r\n\r\n")
     assert b"220 ready\r\n" in second.makefile("rb")
     assert idle.recv(64).startswith(b"HTTP/1.1 503")
-    assert rig.ask("").startswith("HTTP/1.1 503")
+    assert unix(rig.folder / "proxy").recv(64).startswith(b"HTTP/1.1 503")
 
 
 def test_the_log_is_bounded():

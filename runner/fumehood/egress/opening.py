@@ -3,7 +3,7 @@
 import re
 import ssl
 from contextlib import suppress
-from typing import Literal
+from typing import Any, Literal
 
 from fumehood.egress.authority import names_host
 
@@ -15,23 +15,26 @@ _PERHAPS_HTTP = re.compile(rb"\s*([A-Za-z-]+( +(h|ht|htt|https?)?)?)?", re.I)
 Opening = Literal["incomplete", "http", "pass", "other name"]
 
 
+def _note_name(handshake: Any, name: str | None, context: object) -> int:
+    handshake.asked.append(name)
+    return ssl.ALERT_DESCRIPTION_HANDSHAKE_FAILURE
+
+
+_READER = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+_READER.sni_callback = _note_name
+
+
 def _hello(data: bytes, host: str) -> Opening:
-    asked: list[str | None] = []
-
-    def note(connection: object, name: str | None, context: object) -> int:
-        asked.append(name)
-        return ssl.ALERT_DESCRIPTION_HANDSHAKE_FAILURE
-
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.sni_callback = note
     incoming = ssl.MemoryBIO()
     incoming.write(data)
+    handshake: Any = _READER.wrap_bio(incoming, ssl.MemoryBIO(), server_side=True)
+    handshake.asked = []
     with suppress(ssl.SSLError):
         try:
-            context.wrap_bio(incoming, ssl.MemoryBIO(), server_side=True).do_handshake()
+            handshake.do_handshake()
         except ssl.SSLWantReadError:
             return "incomplete"
-    return "pass" if asked and names_host(asked[0], host) else "other name"
+    return "pass" if handshake.asked and names_host(handshake.asked[0], host) else "other name"
 
 
 def judge(data: bytes, host: str, port: int | None) -> Opening:

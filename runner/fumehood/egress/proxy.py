@@ -174,9 +174,10 @@ class _Visit:
     def _admit(self, target: Destination) -> Endpoint | None:
         """Returns how the target is guarded, if a secret goes there."""
         self._target = target
-        self._proxy.seats.aim(self._seat, target)
+        guarded = self._proxy.vault.guarding(target)
+        self._proxy.seats.aim(self._seat, target, decrypted=bool(guarded and guarded.tls))
         self._proxy.policy.check_name(target)
-        return self._proxy.vault.guarding(target)
+        return guarded
 
     def _forward(self, request: h11.Request, endpoint: Endpoint, path: bytes) -> None:
         target = endpoint.place

@@ -8,8 +8,9 @@ from contextlib import suppress
 from fumehood.egress.refusal import RefusedError
 from fumehood.settings.values import Destination
 
-MOST_CONNECTIONS = 256
-MOST_TO_ONE_HOST = 192
+MOST_CONNECTIONS = 200
+MOST_TO_ONE_HOST = 160
+MOST_DECRYPTED = 64  # To one host. Each has two sets of TLS buffers.
 _SILENT_TUNNEL_SECONDS = 30
 _LEAVING_SECONDS = 1
 
@@ -65,13 +66,14 @@ class Seats:
             self._taken.add(seat := Seat(connection))
             return seat
 
-    def aim(self, seat: Seat, target: Destination) -> None:
+    def aim(self, seat: Seat, target: Destination, *, decrypted: bool) -> None:
+        most = MOST_DECRYPTED if decrypted else MOST_TO_ONE_HOST
         with self._changed:
             if seat.evicted:
                 raise too_many()
             seat.hold()
-            if seat.host != target.host and sum(other.host == target.host for other in self._taken) >= MOST_TO_ONE_HOST:
-                why = f"the sandbox has {MOST_TO_ONE_HOST} connections to {target.host}, which is the limit; close some"
+            if seat.host != target.host and sum(other.host == target.host for other in self._taken) >= most:
+                why = f"the sandbox has {most} connections to {target.host}, which is the limit; close some"
                 raise RefusedError(503, why)
             seat.host = target.host
 

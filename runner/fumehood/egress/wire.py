@@ -11,6 +11,7 @@ from typing import Any
 import h11
 
 CHUNK = 1 << 16
+_HTTP_CHUNK = 1 << 14  # A client that stops reading leaves several copies of one waiting.
 LARGEST_HEAD = 1 << 16
 STALL_SECONDS = 600
 _NOT_YET = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
@@ -34,7 +35,7 @@ def read_now(connection: socket.socket) -> bytes | None:
     """None if nothing has come, or only one of TLS's own messages."""
     connection.setblocking(False)
     try:
-        return connection.recv(CHUNK)
+        return connection.recv(_HTTP_CHUNK)
     except _NOT_YET:
         return None
 
@@ -70,13 +71,16 @@ class Peer:
 
 
 class _Flow:
-    """One direction of a tunnel. It holds one chunk at most, so a slow reader slows the writer."""
+    """One direction of a tunnel. It reads only what its sink has room for, so a slow reader costs no memory."""
 
     def __init__(self, source: socket.socket, sink: socket.socket, held: bytes, count: Callable[[int], None]) -> None:
         self.source, self.sink, self.held, self.count = source, sink, memoryview(held), count
-        self.ended = False
+        self.ended = self.needs_room = False
 
     def move(self) -> None:
+        if self.needs_room and not self.held:
+            self.needs_room = False
+            return
         with suppress(*_NOT_YET):
             if not self.held:
                 self.held = memoryview(self.source.recv(CHUNK))
@@ -86,9 +90,12 @@ class _Flow:
             else:
                 self.count(sent := self.sink.send(self.held))
                 self.held = self.held[sent:] or memoryview(b"")
+                self.needs_room = sent > _HTTP_CHUNK
 
     def awaited(self) -> tuple[int, int]:
-        return (self.sink.fileno(), select.POLLOUT) if self.held else (self.source.fileno(), select.POLLIN)
+        if self.held or self.needs_room:
+            return self.sink.fileno(), select.POLLOUT
+        return self.source.fileno(), select.POLLIN
 
 
 def splice(
