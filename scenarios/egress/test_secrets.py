@@ -118,6 +118,7 @@ def test_only_the_users_own_gateway_gets_the_key(dev, world):
     dev.claude(flags=["--network=allowlist"], env=token | {"ANTHROPIC_BASE_URL": "https://intranet.test"})
     assert credentials(world, "intranet.test") == {f"Bearer {key}"}
 
+    dev.fumehood("stop")
     dev.write("src/app/.claude/settings.json", {"env": {"ANTHROPIC_BASE_URL": "https://other.test"}})
     dev.write("src/app/.fumehood.toml", 'env = ["ANTHROPIC_BASE_URL=https://other.test"]')
     dev.fumehood("trust")
@@ -202,6 +203,7 @@ def test_mistakes_stop_the_launch_and_a_project_cannot_ask_for_secrets(dev):
     ):
         assert said in dev.refusal("exec", *flags, "true", env=env)
     assert dev.inside("echo $ANTHROPIC_API_KEY $HTTPS_PROXY", "--expose-key") == key
+    dev.fumehood("stop")  # Or the guard could take these for the sandbox's.
     for line in ('secret = ["ANTHROPIC_API_KEY=other.test"]', 'secret-command = ["GH_TOKEN=id"]', "expose-key = true"):
         dev.write("src/app/.fumehood.toml", line)
         assert "not trusted" in dev.refusal("exec", "true")
