@@ -5,17 +5,23 @@ import shutil
 import stat
 import sys
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from fumehood.guard.site import Site, join
 
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-_BLOCK = 1 << 30
+_SMALL, _BLOCK = 1 << 14, 1 << 30
+_BATCH, _MOST_WORKERS = 2000, 8
 
 
 def _pour(source: int, target: int, size: int) -> None:
+    if size < _SMALL:
+        data = os.read(source, _SMALL)
+        while data:
+            data = data[os.write(target, data) :]
+        return
     if sys.platform == "linux":
         with suppress(OSError):  # Where the file system can, this shares the blocks.
             while size > 0 and (done := os.copy_file_range(source, target, _BLOCK)):
@@ -40,46 +46,60 @@ def _copy_file(name: str, source_folder: int, target_folder: int) -> None:
         os.close(source)
 
 
-def clone(source: Path, target: Path, *, without: Collection[str] = (), link: bool = False) -> None:
-    """`link` makes hard links where it can, for a target that nobody will write."""
-    site = Site(source)
+def _copy_entry(entry: "os.DirEntry[str]", folder: int, into: int, link: bool) -> None:
+    if entry.is_file(follow_symlinks=False):
+        if link:
+            with suppress(OSError):
+                os.link(entry.name, entry.name, src_dir_fd=folder, dst_dir_fd=into, follow_symlinks=False)
+                return
+        _copy_file(entry.name, folder, into)
+    elif entry.is_symlink() and not link:
+        os.symlink(os.readlink(entry.name, dir_fd=folder), entry.name, dir_fd=into)
 
-    def copy_folder(path: str) -> list[str]:
-        below = []
+
+def _copy_some(
+    source: Path, below: str, target: Path, without: Collection[str], link: bool, ahead: list[str]
+) -> list[str]:
+    """Copy a batch of files from these folders and those below. Returns the folders that are left."""
+    site, copied = Site(source), 0
+    while ahead and copied < _BATCH:
+        path = child = ahead.pop()
         (target / path).mkdir(exist_ok=True)
         into = os.open(target / path, os.O_RDONLY)
         try:
-            with suppress(FileNotFoundError), site.folder(path) as folder, os.scandir(folder) as entries:
+            with suppress(FileNotFoundError), site.folder(join(below, path)) as folder, os.scandir(folder) as entries:
                 for entry in entries:
                     if (child := join(path, entry.name)) in without:
                         continue
                     if entry.is_dir(follow_symlinks=False):
-                        below.append(child)
-                    else:
-                        copy_entry(entry, child, folder, into)
+                        ahead.append(child)
+                        continue
+                    copied += 1
+                    try:  # noqa: SIM105
+                        _copy_entry(entry, folder, into, link)
+                    except FileNotFoundError:
+                        pass
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(source / child)) from None
         finally:
             os.close(into)
-        return below
+    return ahead
 
-    def copy_entry(entry: "os.DirEntry[str]", path: str, folder: int, into: int) -> None:
-        try:
-            if entry.is_symlink():
-                if not link:
-                    os.symlink(os.readlink(entry.name, dir_fd=folder), entry.name, dir_fd=into)
-            elif entry.is_file(follow_symlinks=False):
-                if link:
-                    with suppress(OSError):
-                        return os.link(
-                            entry.name, entry.name, src_dir_fd=folder, dst_dir_fd=into, follow_symlinks=False
-                        )
-                _copy_file(entry.name, folder, into)
-        except FileNotFoundError:
-            pass
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(source / path)) from None
-        return None
 
-    level = [""]
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        while level:
-            level = [child for below in pool.map(copy_folder, level) for child in below]
+def clone(source: Path, target: Path, *, without: Collection[str] = (), link: bool = False, below: str = "") -> None:
+    """`link` makes hard links where it can, for a target that nobody will write. `below` picks a subfolder."""
+    copy_some = partial(_copy_some, source, below, target, without, link)
+    if not (ahead := copy_some([""])):
+        return
+    from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+    from multiprocessing import get_context
+
+    # Processes, since threads would spend their time handing over the interpreter's lock.
+    workers = min(os.cpu_count() or 1, _MOST_WORKERS)
+    with ProcessPoolExecutor(workers, get_context("fork")) as pool:
+        running: set[Future[list[str]]] = set()
+        while ahead or running:
+            shares = max(1, 2 * workers - len(running))
+            running |= {pool.submit(copy_some, ahead[start::shares]) for start in range(min(shares, len(ahead)))}
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            ahead = [path for batch in done for path in batch.result()]

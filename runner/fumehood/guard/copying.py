@@ -7,6 +7,7 @@ copy.json  written last, so a copy without it is only half made
 """
 
 import os
+import re
 import shutil
 import time
 from collections.abc import Sequence
@@ -47,8 +48,7 @@ class Copy:
         self.lock = self.folder.parent / f".{name}.lock"
 
     def git_for(self, files: Path) -> PlainGit:
-        objects = self.folder / "objects"
-        return PlainGit(self.context.programs, self.folder / "git", GIT_WORK_TREE=files, GIT_OBJECT_DIRECTORY=objects)
+        return PlainGit(self.context.programs, self.folder / "git", GIT_WORK_TREE=files)
 
     def update(self, **facts: Any) -> None:
         self.record |= facts
@@ -71,11 +71,15 @@ class Copy:
         entries = self.git.names("ls-files", "-z", "--stage")
         return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")]
 
-    def offering(self, tip: str, *more_objects: Path) -> Path:
+    def offering(self, tip: str, *, with_sandboxes_objects: bool = False) -> Path:
         """A repository to fetch `work` from. Git's transport names each object by its content, and checks its form."""
+        remove_folder(self.folder / "view")
         view = make_repository(self.folder / "view", sha256=len(tip) == 64)
-        stores = "".join(f"{place}\n" for place in (self.folder / "objects", *more_objects))
-        store.write_atomically(view / "objects/info/alternates", os.fsencode(stores), durable=False)
+        if with_sandboxes_objects:  # Plain files only: a link or an alternate could lead to another repository.
+            for name in Site(self.files).names(".git/objects"):
+                if re.fullmatch(r"[0-9a-f]{2}|pack", name):
+                    clone(self.files, view / "objects" / name, link=True, below=f".git/objects/{name}")
+        store.write_atomically(view / "objects/info/alternates", b"../../git/objects\n", durable=False)
         store.write_atomically(view / "refs/heads/work", f"{tip}\n".encode(), durable=False)
         if (self.folder / "git/shallow").exists():
             shutil.copy(self.folder / "git/shallow", view)
@@ -86,9 +90,8 @@ class Copy:
         refs = history.refs(site, ".git")
         head, committed = refs.get("HEAD", ""), []
         if head and head != start.get("HEAD"):
-            if not site.names(".git/objects"):
-                raise FumehoodError(f"the copy {self.name} has lost its git objects", f"its files are in {self.files}")
-            self.git.fetch(self.offering(head, self.files / ".git/objects"), "+refs/heads/work:refs/heads/head")
+            if history.refs(Site(self.folder / "git"), "").get("refs/heads/head") != head:
+                self.git.fetch(self.offering(head, with_sandboxes_objects=True), "+refs/heads/work:refs/heads/head")
             committed = self.changed(start.get("HEAD"), head)  # Even those that are ignored.
         tree, nested = self._snapshot(committed)
         moved = {name: tip for name, tip in refs.items() if tip not in (head, *start.values())}
@@ -138,6 +141,8 @@ class Copy:
         with open(own / "config", "a") as config:
             config.write(_QUICK_STATUS)
         store.make_private(self.folder / "objects")
+        # What git reads on the host goes into its own folder, which no sandbox sees.
+        store.write_atomically(own / "objects/info/alternates", b"../../objects\n", durable=False)
         if checkout:
             checkout.lend_index(own)
             clone(checkout.common / "objects", self.folder / "objects", without=["info/alternates"], link=True)

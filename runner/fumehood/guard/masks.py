@@ -26,10 +26,11 @@ def refuse_tracked(context: Context, hidden: Sequence[str]) -> None:
         )
 
 
-class Busy(Service):
-    """Tells other launches that something may be running here."""
+class Presence(Service):
+    """Tells other launches that something may be running here, and the user if that is in a copy."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, copy: str) -> None:
+        self._copy = copy
         self._sign = plan.runtime_file("busy")
 
     def open(self) -> None:
@@ -37,6 +38,13 @@ class Busy(Service):
 
     def close(self) -> None:
         self._sign.unlink(missing_ok=True)
+
+    def describe(self) -> str:
+        return f"the project is the private copy {self._copy}" if self._copy else ""
+
+    def join(self, session: Joining) -> None:
+        if self._copy and all(session.context.call.terminals) and session.context.words.command != "exec":
+            session.notices.append(f"{self.describe()}; `fumehood copy apply {self._copy}` takes its work")
 
 
 class Masks(Service):

@@ -71,9 +71,9 @@ class Apart(NamedTuple):
             survey_early(self.roots)
 
     def services(self, running: "Running") -> "list[Service]":
-        from fumehood.guard.masks import Busy, Masks
+        from fumehood.guard.masks import Masks, Presence
 
-        services: list[Service] = [Busy(running.plan)]
+        services: list[Service] = [Presence(running.plan, self.copy)]
         if self.covered:
             services.append(Masks(running, dict(self.covered), self.hidden))
         if self.roots:
@@ -124,7 +124,9 @@ def amend(plan: Plan, context: Context) -> Plan:
         taken, home = {mount.target for mount in (*plan.mounts, *added)}, plan.mount("home").source
         places = (place for place in foreign_environments(plan.project, plan.engine.arch) if place not in taken)
         own = [Mount("volume", f"{home}-own-{place.name.strip('.')}", place, True, "own") for place in places]
-        added += _where_uncontested(plan, own + ([] if settings.no_guard else list(_git_mounts(plan))))
+        # A sandbox with containers of its own could shed these mounts, so there the watch alone guards git.
+        unpinned = settings.no_guard or settings.values.get("containers")
+        added += _where_uncontested(plan, own + ([] if unpinned else list(_git_mounts(plan))))
     check_names(added)
     mounts = {mount.target: mount for mount in (*added, *plan.mounts)}
     covered = [mount.target for mount in added if mount.role in ("mask", "own")]

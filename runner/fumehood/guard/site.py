@@ -92,19 +92,23 @@ def _create(folder: int, name: str, content: Content) -> None:
 class Site(Tree):
     @contextmanager
     def folder(self, path: str) -> Iterator[int]:
-        """Git can work in a folder that it may enter and not list, so such a folder is made listable again."""
-        descriptor = -1
+        """Git can work in a folder that it may enter and not list, so such a folder is made listable again.
+
+        So is a closed `.git` or `.claude`, which the user would be sure to open.
+        """
+        descriptor, ours = -1, False
         try:
             for part in (str(self.root), *filter(None, path.split("/"))):
+                ours = ours or part.lower() in (".git", ".claude")
                 above = None if descriptor < 0 else descriptor
                 try:
                     descriptor = os.open(part, _FOLDER, dir_fd=above)
                 except PermissionError:
                     mode = os.stat(part, dir_fd=above, follow_symlinks=False).st_mode
-                    if not mode & stat.S_IXUSR:
+                    if not (mode & stat.S_IXUSR or ours):
                         raise
                     with suppress(NotImplementedError, ValueError):  # It has become a link.
-                        os.chmod(part, stat.S_IMODE(mode) | stat.S_IRUSR, dir_fd=above, follow_symlinks=False)
+                        os.chmod(part, stat.S_IMODE(mode) | 0o500, dir_fd=above, follow_symlinks=False)
                     descriptor = os.open(part, _FOLDER, dir_fd=above)
                 if above is not None:
                     os.close(above)
