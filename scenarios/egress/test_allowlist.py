@@ -110,13 +110,15 @@ def test_registries_come_from_the_image_and_not_from_the_agent(dev, world):
 
 def test_git_works_over_ssh_with_the_github_preset(dev, world):
     dev.git_project()
-    dev.sh("ssh-keygen -q -t ed25519 -N '' -f key")
+    dev.env |= {"SSH_AUTH_SOCK": f"{dev.home}/agent", "FUMEHOOD_SSH": "1"}
+    dev.start("ssh-agent", "-D", "-a", dev.home / "agent").stdout.readline()
+    dev.sh("ssh-keygen -q -t ed25519 -N '' -f ~/key && ssh-add -q ~/key")
     server = f"""rm -rf host_key* ssh.git; ssh-keygen -q -t ed25519 -N '' -f host_key; git init -q --bare ssh.git
         mkdir -p /run/sshd
-        printf '%s\n' "HostKey $PWD/host_key" "AuthorizedKeysFile {dev.project}/key.pub" "StrictModes no" "UsePAM no" \
+        printf '%s\n' "HostKey $PWD/host_key" "AuthorizedKeysFile {dev.home}/key.pub" "StrictModes no" "UsePAM no" \
           "ForceCommand git receive-pack $PWD/ssh.git" >sshd_config"""
     lab.run("sh", "-ec", server, cwd=world.folder)
-    push = "GIT_SSH_COMMAND='ssh -i key -o StrictHostKeyChecking=no' git push -q root@{}:x main 2>&1"
+    push = "GIT_SSH_COMMAND='ssh -o StrictHostKeyChecking=no' git push -q root@{}:x main 2>&1"
     assert "fumehood allow other.test:22" in dev.inside(f"{push.format('other.test')} || true", "--allow=github")
     dev.inside(push.format("github.com"), "--allow=github")
     assert (world.folder / "ssh.git/refs/heads/main").read_text().strip() == dev.sh("git rev-parse main")
