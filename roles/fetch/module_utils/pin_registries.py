@@ -121,9 +121,10 @@ class Conda(Url):
             rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
             for name, version in (("__glibc", "2.41"), ("__unix", "0"), ("__linux", "5"))
         ]
+        is_exact = wanted.version[:1].isdigit() and "*" not in wanted.version
         solving = rattler.solve(
             [self._channel()],
-            [f"{wanted.package} {wanted.version or '*'}"],
+            [f"{wanted.package} {'==' * is_exact}{wanted.version or '*'}"],
             platforms=[{"amd64": "linux-64", "arm64": "linux-aarch64"}[wanted.arch], "noarch"],
             virtual_packages=system,
         )
