@@ -129,10 +129,12 @@ def test_claude_codes_own_worktree_passes(dev):
     assert held(dev) == {}
 
 
-@pytest.mark.parametrize("linked", [False, True], ids=["main", "linked"])
-def test_always_allow_lasts_inside_and_stays_there(dev, linked):
-    folder = dev.home / "src/linked" if linked else dev.project
+@pytest.mark.parametrize("where", ["main", "linked", pytest.param("linked-outside-home", marks=pytest.mark.nightly)])
+def test_always_allow_lasts_inside_and_stays_there(dev, where):
+    folder = dev.project if where == "main" else dev.home / "src/linked"
     dev.sh("git worktree add -q ../linked")
+    if where == "linked-outside-home":
+        dev.env["HOME"] = str(dev.folder("home"))
     env = {"ANTHROPIC_BASE_URL": API_URL, "ANTHROPIC_API_KEY": FAKE_KEY}
     prompt = "Do it.\nCALL " + json.dumps({"name": "Bash", "input": {"command": "git tag -f allowed"}})
     words = ["--permission-mode", "default", "-p", prompt]
@@ -171,6 +173,23 @@ def test_a_linked_worktree_and_a_granted_folder_are_guarded(dev):
     assert {f"{dev.project}/.git/config", f"{lib}/.git/config", ".git"} <= set(held(dev, cwd=linked))
     assert not planted(dev)
     assert dev.sh("git log -1 --format=%s", cwd=linked) == "two"
+
+
+def test_a_repository_made_inside_is_joined_and_later_pinned(workstation):
+    dev = workstation()
+    session = dev.session(script="git init -q; echo done; cat")
+    assert session.stdout.readline() == "done\n"
+    assert dev.works("mv .git moved; mv moved .git")
+    session.communicate()
+    lab.wait_until(lambda: dev.status()[0]["idle_seconds"] is not None, "the sandbox is idle")
+    assert not dev.works("mv .git moved")
+    assert len(dev.status()) == 1
+
+
+def test_a_sandbox_that_keeps_planting_is_stopped(dev):
+    said = dev.refusal("exec", "--", "bash", "-c", "while :; do echo {} >.mcp.json; sleep 0.01; done")
+    assert "kept planting files such as .mcp.json" in said
+    lab.wait_until(lambda: not dev.status() and not (dev.project / ".mcp.json").exists(), "the last one has gone")
 
 
 def test_only_the_user_can_switch_it_off(dev):

@@ -12,16 +12,11 @@ from pathlib import Path
 from fumehood.guard.site import Site, join
 
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-_SMALL, _BLOCK = 1 << 14, 1 << 30
+_BLOCK = 1 << 30
 _BATCH, _MOST_WORKERS = 2000, 8
 
 
 def _pour(source: int, target: int, size: int) -> None:
-    if size < _SMALL:
-        data = os.read(source, _SMALL)
-        while data:
-            data = data[os.write(target, data) :]
-        return
     if sys.platform == "linux":
         with suppress(OSError):  # Where the file system can, this shares the blocks.
             while size > 0 and (done := os.copy_file_range(source, target, _BLOCK)):
