@@ -1,7 +1,6 @@
 """Reads and writes in folders that a sandbox can change under our hands: no link is followed, and no FIFO waited on."""
 
 import os
-import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -84,7 +83,7 @@ class Tree:
         with self._beside(name, create=True) as (folder, last):
             try:
                 with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=folder), "wb") as file:
-                    shutil.copyfileobj(content, file, 1 << 20)
+                    file.writelines(iter(lambda: content.read(1 << 20), b""))
                     file.flush()
                     if mtime_ns is not None:
                         os.utime(file.fileno(), ns=(mtime_ns, mtime_ns))

@@ -142,6 +142,7 @@ class Session:
 
 
 def main(token: str) -> None:
+    _signal.signal(_signal.SIGINT, _signal.SIG_DFL)  # Ctrl-C before the command starts ends this quietly.
     session = Session(token)
     session.start()
     status = session.supervise()

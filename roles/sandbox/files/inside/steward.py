@@ -6,10 +6,18 @@ It answers `sweep` with `swept`, `busy` (background agents are at work) or `fail
 import _signal  # type: ignore[import-not-found]
 import posix
 import sys
+import time
 
-from session import agent_identity
+from session import LINK, agent_identity
 
 NOBODY = 65534
+
+
+def firewall_comes_up() -> bool:
+    with open(f"{LINK}/firewall", "rb", buffering=0) as file:
+        while not (outcome := file.read()):
+            time.sleep(0.001)
+    return outcome == b"up\n"
 
 
 def background_agents_at_work() -> bool:
@@ -44,6 +52,8 @@ def kill_everything_of(uid: int) -> bool:
 
 def main() -> None:
     try:
+        if not firewall_comes_up():
+            return
         print("ready", flush=True)
         for _ in sys.stdin:
             if background_agents_at_work():
