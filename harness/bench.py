@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from fumehood.views import table
-from harness import lab, mock_api, stopwatch
+from harness import mock_api, stopwatch
 from harness.workstation import API_URL, FAKE_KEY, Workstation, plain_image
 
 FEATURES = ("bridges", "egress", "guard")

@@ -1,7 +1,8 @@
 """Stands in for the Messages API, so that the real Claude Code makes real tool calls.
 
-A prompt line `CALL {"name": ..., "input": ...}` asks for one tool call; `prompt()` writes such lines. When all have been
-made, the answer is a JSON report of what the API saw: the credential, the tools' results, and the text it was sent.
+A prompt line `CALL {"name": ..., "input": ...}` asks for one tool call; `prompt()` writes such lines. When all have
+been made, the answer is a JSON report of what the API saw: the credential, the tools' results and, if the prompt
+says REPEAT, the text that it was sent.
 """
 
 import json
@@ -24,7 +25,9 @@ def _text(content) -> str:
 
 
 def _answer(request: dict, credential: str) -> dict:
-    said = [part for message in request["messages"] if message["role"] != "assistant" for part in _parts(message["content"])]
+    said = [
+        part for message in request["messages"] if message["role"] != "assistant" for part in _parts(message["content"])
+    ]
     heard = _text(said)
     calls = [json.loads(line.removeprefix(MARK)) for line in heard.splitlines() if line.startswith(MARK + "{")]
     results = [_text(part.get("content")) for part in said if part["type"] == "tool_result"]

@@ -45,7 +45,7 @@ class Sandbox:
         return subprocess.run(argv, env=self._env, **{**defaults, **options})
 
     def run(self, argv: Sequence[str], **options: Any) -> subprocess.CompletedProcess[Any]:
-        """Run a command inside. `options` are `subprocess.run`'s; by default there is no input and output is captured."""
+        """Run a command inside. `options` are `subprocess.run`'s. By default: no input, and captured output."""
         return self._launch("exec", argv, options)
 
     def claude(self, *arguments: str, **options: Any) -> subprocess.CompletedProcess[Any]:

@@ -12,7 +12,7 @@ from fumehood.engine import Engine, choose_engine
 from fumehood.errors import UsageError
 from fumehood.git_settings import GitSetting, git_settings
 from fumehood.programs import Programs
-from fumehood.settings import sources, words
+from fumehood.settings import offered, sources, words
 from fumehood.settings.all import Settings
 from fumehood.settings.trust import ProjectFile, UntrustedError
 
@@ -86,7 +86,9 @@ class Context:
         file = self.project_file
         if (asked := file.loosening(self.user_settings)) and not file.trusted:
             raise UntrustedError(file, asked)
-        return sources.merge(self._from_user_file + file.entries + self._from_call)
+        return sources.merge(
+            offered.entries(self.project, self.dirs) + self._from_user_file + file.entries + self._from_call
+        )
 
     @cached_property
     def programs(self) -> Programs:

@@ -131,6 +131,6 @@ def make_plan(settings: Settings, host: Host) -> Plan:
 
 def no_root_here(option: str) -> UsageError:
     return UsageError(
-        f"{option} cannot work where the agent is UID 0 (rootless docker, or --allow-root): the image is read-only there",
+        f"{option} cannot work where the agent is UID 0 (rootless docker, or --allow-root): the image is read-only",
         "add packages with `fumehood pkg add`, or use podman as an ordinary user",
     )

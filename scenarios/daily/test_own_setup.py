@@ -11,7 +11,8 @@ import json, os, sys
 for line in sys.stdin:
     asked = json.loads(line)
     answers = {
-        "initialize": {"protocolVersion": "2024-11-05", "capabilities": {"tools": {}}, "serverInfo": {"name": "m", "version": "1"}},
+        "initialize": {"protocolVersion": "2024-11-05", "capabilities": {"tools": {}},
+                       "serverInfo": {"name": "m", "version": "1"}},
         "tools/list": {"tools": [{"name": "token", "inputSchema": {"type": "object"}}]},
         "tools/call": {"content": [{"type": "text", "text": f"token is [{os.environ['MY_TOKEN']}]"}]},
     }

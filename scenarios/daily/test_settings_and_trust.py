@@ -69,6 +69,24 @@ def test_the_first_launch_and_any_wider_one_ask(dev):
     assert "ran-0" in launch(dev, "--mount", "~/notes", "--yes")
 
 
+def test_the_first_launch_offers_evident_grants_once_and_points_out_secrets(dev):
+    dev.git_project()
+    dev.sh("git remote add origin git@example.test:app.git; git config commit.gpgSign true; touch .env")
+    dev.env["SSH_AUTH_SOCK"] = str(dev.home / "agent")
+    dev.start("ssh-agent", "-D", "-a", dev.home / "agent").stdout.readline()
+    shown = launch(dev, answers=["n", "y", "y"])
+    for text in ("Git signs commits here. Grant --gpg", "SSH remote. Grant --ssh", "look like secrets: .env", "ran-0"):
+        assert text in shown
+    assert "ran-0" in launch(dev)
+
+    def granted():
+        return [json.loads(dev.fumehood("config", "--json").stdout)["settings"][key]["value"] for key in ("gpg", "ssh")]
+
+    assert granted() == ["false", "true"]
+    dev.fumehood("trust", "--revoke")
+    assert granted() == ["false", "false"]
+
+
 def test_trust_can_be_given_at_the_terminal_but_not_by_yes(dev):
     dev.write("src/app/.fumehood.toml", 'env = ["A=\\u001b[2Jb"]')
     refused = launch(dev, "--yes", answers=[""])

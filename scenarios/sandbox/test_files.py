@@ -83,9 +83,8 @@ def test_nothing_planted_in_a_project_is_run(dev):
 
 def test_fumehood_installed_in_the_project_is_read_only(dev):
     venv = dev.project / "tools/venv"
-    dev.sh(
-        f"/usr/bin/python3 -m venv --without-pip {venv}; cp -a {lab.VENV}/lib/*/site-packages/{{fumehood,psutil}} {venv}/lib/*/site-packages"
-    )
+    dev.sh(f"/usr/bin/python3 -m venv --without-pip {venv}")
+    dev.sh(f"cp -a {lab.VENV}/lib/*/site-packages/{{fumehood,psutil}} {venv}/lib/*/site-packages")
     for script, allowed in {"touch tools/x": True, "touch tools/venv/x": False, "mv tools elsewhere": False}.items():
         dev.run(venv / "bin/python", "-m", "fumehood", "exec", "sh", "-c", script, check=int(not allowed))
 

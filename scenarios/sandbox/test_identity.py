@@ -90,12 +90,14 @@ def test_tmp_is_nosuid_and_of_the_chosen_size(dev):
 
 def test_orphans_are_reaped(dev):
     assert dev.works(
-        "pid=$(sh -c 'sleep 0.1 >/dev/null & echo $!'); [ -e /proc/$pid ]; timeout 20 sh -c \"while [ -e /proc/$pid ]; do sleep 0.1; done\""
+        "pid=$(sh -c 'sleep 1 >/dev/null & echo $!'); [ -e /proc/$pid ];"
+        'timeout 20 sh -c "while [ -e /proc/$pid ]; do sleep 0.1; done"'
     )
 
 
 def test_processes_are_limited(dev):
-    crowd = "import threading, time\nfor _ in range(200): threading.Thread(target=time.sleep, args=(9,), daemon=True).start()"
+    crowd = "import threading, time\nfor _ in range(200): "
+    crowd += "threading.Thread(target=time.sleep, args=(9,), daemon=True).start()"
     dev.fumehood("exec", "python3", "-c", crowd)
     assert "can't start new thread" in dev.fumehood("exec", "--pids", "100", "python3", "-c", crowd, check=1).stderr
 

@@ -117,7 +117,7 @@ def test_another_image_runs_or_says_what_it_lacks(dev):
     assert dev.inside("echo hi", "--image", dev.image) == "hi"
     name = f"localhost/lacking-{dev.home.name.strip('_')}x"
     dev.sh(
-        f"{dev.engine} run --network=none --name {dev.home.name} --entrypoint rm {dev.image} /usr/sbin/nft /usr/bin/tini"
+        f"{dev.engine} run --net=none --name {dev.home.name} --entrypoint rm {dev.image} /usr/sbin/nft /usr/bin/tini"
     )
     dev.sh(f"{dev.engine} commit {dev.home.name} {name}; {dev.engine} rm {dev.home.name}")
     try:

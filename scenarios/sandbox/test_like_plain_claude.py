@@ -22,7 +22,7 @@ def test_arguments_arrive_byte_for_byte(dev):
 
 def test_claude_codes_arguments_mix_with_ours(dev):
     dev.inside(
-        r"""mkdir -p ~/.local/bin; printf '#!/bin/sh\nprintf "[%%s]" "$@"' > ~/.local/bin/claude; chmod +x ~/.local/bin/*"""
+        r"""mkdir -p ~/.local/bin; cd ~/.local/bin; printf '#!/bin/sh\nprintf "[%%s]" "$@"' > claude; chmod +x *"""
     )
     assert dev.fumehood("-p", "", "--no-autobuild", "--model", "m").stdout == "[-p][][--model][m]"
     assert dev.fumehood("--", "doctor", "--ro").stdout == "[doctor][--ro]"
@@ -95,7 +95,8 @@ def enter(shell, command):
 
 def test_a_terminal_resizes_and_passes_every_key(shell):
     shell.sendline(
-        """fumehood exec bash -c 'trap "stty size" WINCH; stty size; read -rn1; stty raw -echo; echo RAW$?; head -c6 | od -An -tx1'"""
+        """fumehood exec bash -c 'trap "stty size" WINCH; stty size; read -rn1; """
+        """stty raw -echo; echo RAW$?; head -c6 | od -An -tx1'"""
     )
     shell.expect_exact("40 160")
     shell.setwinsize(30, 100)

@@ -16,7 +16,8 @@ from harness.workstation import reaches
 
 ROUNDS = int(os.environ.get("STRESS_ROUNDS", 5))
 LONG = ROUNDS > 5
-CONFINED = f"! {reaches(lab.ROUTER_V4)} && {reaches(lab.INTERNET_V4)} && grep -q 'CapBnd:.0*$' /proc/self/status && echo confined"
+POWERLESS = "grep -q 'CapBnd:.0*$' /proc/self/status"
+CONFINED = f"! {reaches(lab.ROUTER_V4)} && {reaches(lab.INTERNET_V4)} && {POWERLESS} && echo confined"
 
 pytestmark = pytest.mark.timeout(180 + 20 * ROUNDS)
 
@@ -139,7 +140,8 @@ def test_a_hostile_sandbox(dev):
         (trap '' HUP; while :; do sleep 1; done) >/dev/null 2>&1 &""")
     dev.write(".claude/CLAUDE.md", "text")
     assert dev.works("[ ! -e ~/ran ]; [ $(cat ~/.claude/CLAUDE.md) = text ]")
-    bomb = "import os\nif os.fork() == 0:\n os.setsid(); os.close(1); os.close(2)\n while 1:\n  try: os.fork()\n  except OSError: os.sched_yield()"
+    bomb = "import os\nif os.fork() == 0:\n os.setsid(); os.close(1); os.close(2)\n"
+    bomb += " while 1:\n  try: os.fork()\n  except OSError: os.sched_yield()"
     dev.fumehood("exec", "--pids", "64", "python3", "-c", bomb)
     assert dev.inside("pgrep -c -u dev python3 || true", "--pids", "64") == "0"
     dev.fumehood("stop")

@@ -7,7 +7,7 @@ from fumehood import messages, store, views
 from fumehood.commands.parsing import parser, reporting_parser, show
 from fumehood.context import Context
 from fumehood.errors import UsageError
-from fumehood.settings import sources
+from fumehood.settings import offered, sources
 from fumehood.settings import trust as trusting
 from fumehood.settings.declare import Setting
 
@@ -61,10 +61,11 @@ def config(context: Context, words: list[str]) -> int:
 
 def trust(context: Context, words: list[str]) -> int:
     options = parser("trust", "Accept this project's .fumehood.toml as it is now. Any change to it needs trust again.")
-    options.add_argument("--revoke", action="store_true", help="stop trusting it")
+    options.add_argument("--revoke", action="store_true", help="stop trusting it, and take back offered grants")
     given = options.parse_args(words)
     if given.revoke:
         trusting.revoke(context.project, context.dirs)
+        offered.forget(context.project, context.dirs)
         messages.say(f"{context.project / trusting.FILE_NAME} is not trusted")
         return 0
     file = context.project_file

@@ -6,6 +6,7 @@ from fumehood import consent, container, lifecycle, messages, project, request, 
 from fumehood.context import Context
 from fumehood.errors import UsageError
 from fumehood.plan import Plan
+from fumehood.settings import offered
 from fumehood.settings.trust import UntrustedError
 
 
@@ -28,6 +29,16 @@ def _plan(context: Context) -> Plan:
             raise UsageError(f"{error.file.path} is not trusted", "edit it, or run `fumehood trust`") from None
         error.file.trust()
         return lifecycle.plan_for(context)
+
+
+def _offer_grants(context: Context) -> None:
+    from fumehood.bridges.needs import evident_needs
+
+    answered = offered.answers(context.project, context.dirs)
+    for key, reason in evident_needs(context):
+        if key not in answered and key not in context.settings.sources:
+            granted = messages.confirm(f"{reason[0].upper()}{reason[1:]}. Grant --{key} in this project?")
+            offered.remember(context.project, context.dirs, key, granted)
 
 
 def _point_out_secrets(context: Context, plan: Plan) -> None:
@@ -76,6 +87,10 @@ def launch(context: Context, words: list[str]) -> int:
         _print_plan(context, plan)
         return 0
     request.make_request(context, plan)  # For its errors, which a keeper leaves to us.
+    if consent.unseen(context, plan) and not context.settings.yes:
+        _offer_grants(context)
+        context = Context(context.call)
+        plan = _plan(context)
     _get_consent(context, plan)
     _warn_of_limits(context, plan)
     if plan.unmounted_repository:
