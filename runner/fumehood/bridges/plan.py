@@ -121,4 +121,10 @@ def amend(plan: Plan, context: Context) -> Plan:
     check_ports(bridges.forward, bridges.publish)
     if plan.network == "host":
         plan = plan._replace(forwarded=())  # The host's loopback is the sandbox's own.
+    if settings.containers:
+        from fumehood.bridges.containers import with_containers
+
+        if bridges.host_engine:
+            raise UsageError("--containers and --host-engine each give `docker` an engine", "keep one")
+        plan = with_containers(plan)
     return plan.with_part(bridges)

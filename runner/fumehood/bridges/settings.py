@@ -75,4 +75,5 @@ class BridgeSettings(Declarations):
     no_ide = switch("Do not connect to the IDE that fumehood was started from", widens=False, tightens=turned_on)
     ide_tool = several(_one_line, "NAME", "Pass this tool of the IDE's unchecked; it acts on the host", commas=True)
     no_host_browser = switch("Never open the host's browser, even to log in", widens=False, tightens=turned_on)
+    containers = switch("Let the agent build and run containers, with a rootless engine inside", tightens=turned_off)
     host_engine = switch("Hand over the host's podman or docker; THIS ENDS THE ISOLATION", tightens=turned_off)
