@@ -69,7 +69,8 @@ def profile(log: Path) -> str:
     for (start, what), (end, _) in zip([("0", ""), *events], events, strict=False):
         kind = next((kind for words, kind in kinds.items() if words in what), "the rest")
         seconds[kind] = seconds.get(kind, 0) + float(end) - float(start)
-    return ", ".join(f"{kind} {spent:.0f} s" for kind, spent in sorted(seconds.items(), key=lambda item: -item[1]))
+    ranked = sorted(seconds.items(), key=lambda item: -item[1])
+    return ", ".join(f"{kind} {spent:.0f} s" for kind, spent in ranked if spent >= 0.5)
 
 
 def compare(engine: str) -> bool:

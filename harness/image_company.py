@@ -69,7 +69,8 @@ class Company(NamedTuple):
     @property
     def traces(self) -> list[str]:
         """What must be nowhere in an image."""
-        return [*SECRETS, HOST, (self.folder / "ca.pem").read_text().splitlines()[3]]
+        encoded = base64.b64encode(MIRROR_LOGIN.encode()).decode()
+        return [*SECRETS, HOST, encoded, (self.folder / "ca.pem").read_text().splitlines()[3]]
 
     def put(self, path: str, content: bytes) -> str:
         file = self.folder / "files" / path

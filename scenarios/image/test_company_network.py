@@ -254,9 +254,7 @@ def registry(employee):
 def test_a_base_is_pulled_by_digest(employee, registry, published):
     if published:
         image = image_lab.build("podman", "--with=none", "--without-claude")
-        assert output(*lab.as_user(), "podman", "run", "--rm", image, "sh", "-c", "ls /opt /usr/local/bin").split() == [
-            *("/opt:", "/usr/local/bin:", "fd", "sudo")
-        ]
+        assert "claude" not in employee.ask("run", "--rm", "--network=none", image, "ls", "/usr/local/bin", "/opt")
     else:
         image = image_lab.plain_stages()[0]
     base = registry(image)

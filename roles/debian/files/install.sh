@@ -4,6 +4,10 @@ set -eu
 mode=$1
 shift
 
+# shellcheck disable=SC2016
+installed=$(dpkg-query --show --showformat='${db:Status-Status}\n' -- "$@" 2>/dev/null | grep -cx installed) || true
+[ "$mode" = upgrade ] || [ "$installed" != $# ] || exit 0
+
 # What only this build may know stays in a temporary folder: the CA, the mirror, and indexes that are named after it.
 work=${TMPDIR:-/tmp}/apt
 export APT_CONFIG="$work/apt.conf" DEBIAN_FRONTEND=noninteractive

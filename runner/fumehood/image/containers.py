@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from fumehood.context import Context
 from fumehood.engine import LABEL
 from fumehood.errors import BuildError
-from fumehood.image.downloads import CA_VARIABLES, PROXY_VARIABLES, ca_bundle, download_variables
+from fumehood.image.downloads import CA_VARIABLES, PROXY_VARIABLES, ca_bundle, download_variables, npmrc
 
 VOLUME = "fumehood-downloads"
 CACHE = "/mnt/by-hash"
@@ -28,9 +28,11 @@ def build_container(context: Context, image: str, *, writes: str = "") -> Iterat
 
     The downloads are read-only, except in the container that `writes` a folder there, which goes when it ends.
     """
-    engine, name, ca = context.engine, f"fumehood-build-{os.urandom(6).hex()}", ca_bundle(context)
+    engine, name = context.engine, f"fumehood-build-{os.urandom(6).hex()}"
+    files = {_CA_FILE: ca_bundle(context), "/tmp/home/.npmrc": npmrc(context)}
+    receive = " && ".join(f"head -c {len(content)} >{path}" for path, content in files.items())
     # Its life is its input: once that closes, it is removed.
-    script = f'head -c {len(ca)} >{_CA_FILE} && mkdir /tmp/home && echo ready && cat; rm -rf -- "$@"'
+    script = f'mkdir /tmp/home && {receive} && echo ready && cat; rm -rf -- "$@"'
     command = [
         *(engine.program, "run", "--rm", "--interactive", "--detach-keys=", "--pull=never", "--log-driver=none"),
         f"--name={name}",
@@ -47,7 +49,7 @@ def build_container(context: Context, image: str, *, writes: str = "") -> Iterat
     with context.programs.start(command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0) as process:
         assert process.stdin and process.stdout and process.stderr
         try:
-            process.stdin.write(ca)
+            process.stdin.write(b"".join(files.values()))
             ready = process.stdout.readline()
         except BrokenPipeError:
             ready = b""

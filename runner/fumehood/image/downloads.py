@@ -1,7 +1,9 @@
 """How a build reaches its registries: the user's proxy, CA and mirrors. Any of them may hold a secret."""
 
+import base64
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 from fumehood.context import Context
 from fumehood.errors import BuildError
@@ -22,6 +24,12 @@ def download_variables(context: Context) -> dict[str, str]:
         "PIP_INDEX_URL": settings.pip_mirror or env.get("PIP_INDEX_URL"),
     }
     return {name: value for name, value in variables.items() if value}
+
+
+def npmrc(context: Context) -> bytes:
+    """npm sends the login in a registry's address when it asks about a package, but not when it downloads one."""
+    match = re.match(r"https?://([^/]*)@([^/]*)", download_variables(context).get("NPM_CONFIG_REGISTRY", ""))
+    return b"//%b/:_auth=%b\n" % (match[2].encode(), base64.b64encode(unquote(match[1]).encode())) if match else b""
 
 
 def ca_bundle(context: Context) -> bytes:
