@@ -59,9 +59,7 @@ def _limit_options(plan: Plan) -> Iterator[str]:
 
 def _init_arguments(plan: Plan) -> list[str]:
     user = plan.user
-    groups = (
-        "keep" if plan.engine.keeps_groups else "\n".join(f"{name}:x:{gid}:{user.name}" for name, gid in user.groups)
-    )
+    groups = "\n".join(f"{name}:x:{gid}:{user.name}" for name, gid in user.groups)
     volumes = [str(mount.target) for mount in plan.mounts if mount.kind == "volume"]
     return [user.name, str(user.uid), str(user.gid), str(user.home), groups, *volumes]
 

@@ -202,7 +202,7 @@ def isolation_options(facts: Facts, mode: str) -> list[str]:
     return [
         f"--network={fixed or network.get(facts.network, 'bridge')}",
         *(["--userns=keep-id", "--passwd=false"] if facts.keeps_id else []),
-        *(["--group-add=keep-groups"] if facts.keeps_groups else []),
+        *(["--group-add=keep-groups", "--env=FUMEHOOD_KEEP_GROUPS=1"] if facts.keeps_groups else []),
         *("--pid=private", "--ipc=private", "--init=false"),
         *([] if facts.remote else ["--http-proxy=false", "--env-host=false"]),  # A remote client has neither.
         # Podman copies the host's names, and on Ubuntu `localhost` would then miss a server that binds ::1.
