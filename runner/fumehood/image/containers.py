@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from fumehood.context import Context
 from fumehood.engine import LABEL
 from fumehood.errors import BuildError
-from fumehood.image.downloads import CA_VARIABLES, PROXY_VARIABLES, ca_bundle, download_variables, npmrc
+from fumehood.image.downloads import CA_VARIABLES, PROXY_VARIABLES, ca_bundle, cargo_config, download_variables, npmrc
 
 VOLUME = "fumehood-downloads"
 CACHE = "/mnt/by-hash"
@@ -29,10 +29,14 @@ def build_container(context: Context, image: str, *, writes: str = "") -> Iterat
     The downloads are read-only, except in the container that `writes` a folder there, which goes when it ends.
     """
     engine, name = context.engine, f"fumehood-build-{os.urandom(6).hex()}"
-    files = {_CA_FILE: ca_bundle(context), "/tmp/home/.npmrc": npmrc(context)}
+    files = {
+        _CA_FILE: ca_bundle(context),
+        "/tmp/home/.npmrc": npmrc(context),
+        "/tmp/home/.cargo/config.toml": cargo_config(context),
+    }
     receive = " && ".join(f"head -c {len(content)} >{path}" for path, content in files.items())
     # Its life is its input: once that closes, it is removed.
-    script = f'mkdir /tmp/home && {receive} && echo ready && cat; rm -rf -- "$@"'
+    script = f'mkdir -p /tmp/home/.cargo && {receive} && echo ready && cat; rm -rf -- "$@"'
     command = [
         *(engine.program, "run", "--rm", "--interactive", "--detach-keys=", "--pull=never", "--log-driver=none"),
         f"--name={name}",

@@ -1,6 +1,7 @@
 """How a build reaches its registries: the user's proxy, CA and mirrors. Any of them may hold a secret."""
 
 import base64
+import json
 import re
 from pathlib import Path
 from urllib.parse import unquote
@@ -18,7 +19,6 @@ def download_variables(context: Context) -> dict[str, str]:
     variables = {
         **{name: env.get(name) or env.get(name.swapcase(), "") for name in PROXY_VARIABLES},
         "APT_MIRROR": settings.apt_mirror,
-        "CARGO_REGISTRIES_MIRROR_INDEX": settings.cargo_mirror and f"sparse+{settings.cargo_mirror}/",
         "CONDA_MIRROR": settings.conda_mirror,
         "NPM_CONFIG_REGISTRY": settings.npm_mirror or env.get("NPM_CONFIG_REGISTRY") or env.get("npm_config_registry"),
         "PIP_INDEX_URL": settings.pip_mirror or env.get("PIP_INDEX_URL"),
@@ -30,6 +30,13 @@ def npmrc(context: Context) -> bytes:
     """npm sends the login in a registry's address when it asks about a package, but not when it downloads one."""
     match = re.match(r"https?://([^/]*)@([^/]*)", download_variables(context).get("NPM_CONFIG_REGISTRY", ""))
     return b"//%b/:_auth=%b\n" % (match[2].encode(), base64.b64encode(unquote(match[1]).encode())) if match else b""
+
+
+def cargo_config(context: Context) -> bytes:
+    """Cargo takes a replacement for its default registry from a file only."""
+    mirror = context.settings.cargo_mirror
+    lines = ["[source]", 'crates-io.replace-with = "mirror"', f"mirror.registry = {json.dumps(f'sparse+{mirror}/')}"]
+    return "\n".join(lines).encode() if mirror else b""
 
 
 def ca_bundle(context: Context) -> bytes:
