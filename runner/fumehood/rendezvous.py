@@ -11,6 +11,7 @@ A message is a tuple that starts with its kind:
     signal NAME              ->
                              <-  say TEXT | stderr BYTES | stopped | afterwards FUNCTION ARGUMENT
                              <-  exit STATUS | failed PROBLEM HINT | unstarted PROBLEM HINT
+                             <-  settled  (after the last session: nothing runs, and the services are closed)
     ready                    ->
                              <-  ready SOCKET | unstarted PROBLEM HINT
     status                   ->

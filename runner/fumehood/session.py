@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _PASSED_ON = {getattr(_signal, name): name for name in ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGTSTP", "SIGUSR1")}
 # Cursor on; bracketed paste, focus and mouse reports, extended keys and colours off.
 _PLAIN_TERMINAL = b"\x1b[?25h\x1b[?2004l\x1b[?1004l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[<u\x1b[0m\r\n"
+_SETTLE_SECONDS = 5
 _DRAIN_SECONDS = 0.05
 _LAST_WORD_SECONDS = 5
 
@@ -49,6 +50,7 @@ class _Session:
             if _signal.getsignal(number) != _signal.SIG_IGN or number == _signal.SIGCHLD:  # Respect nohup.
                 _signal.signal(number, lambda *_: None)
         # Left to the master, reading the terminal would go on after Ctrl-Z.
+        self.typing: int | None
         typed, self.typing = os.pipe() if relays_typing else (0, None)
         actions = [(os.POSIX_SPAWN_DUP2, typed, 0)] if relays_typing else []
         # ssh shares our process group. It must outlive these signals, to deliver the command's last words.
@@ -60,11 +62,13 @@ class _Session:
             self._abandon_ssh()
             problem = details or ("the sandbox ended before the command did", "run it again; see `fumehood doctor`")
             raise SandboxError(*problem)
-        self.keeper.close()
         while self.ssh is not None:  # It ends when the output has all arrived.
             if any(number in _PASSED_ON for number in os.read(self.signals, 64)):
                 self._abandon_ssh()
             self._reap_ssh()
+        # Until then leftovers may still run, and the guard would take the user's next edit for theirs.
+        select.select([self.keeper], [], [], _SETTLE_SECONDS)
+        self.keeper.close()
         for function, argument in self.afterwards:
             from fumehood import cli
 

@@ -21,10 +21,7 @@ def configure(session: Joining, settings: dict[str, str]) -> None:
     # The repository's config comes before that file, and its paths are the host's. Variables come before both.
     overridden = {setting.key for setting in session.context.git_settings if not setting.users_own}
     for key in sorted(overridden & settings.keys()):
-        given = session.env.get("GIT_CONFIG_COUNT", "")
-        count = int(given) if given.isdecimal() else 0
-        session.env[f"GIT_CONFIG_KEY_{count}"], session.env[f"GIT_CONFIG_VALUE_{count}"] = key, settings[key]
-        session.env["GIT_CONFIG_COUNT"] = str(count + 1)
+        session.override_git(key, settings[key])
 
 
 class SshSigning(Service):

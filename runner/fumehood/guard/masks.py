@@ -102,14 +102,7 @@ class Masks(Service):
             escaped = ("/" + re.sub(r"([^\w/.-])", r"\\\1", path).replace("\\\n", "?") for path in self._hidden)
             users = read_small(self._running.plan.brief / "git/ignore", 1 << 20)
             session.brief["git/hidden"] = b"\n".join([users, *map(os.fsencode, escaped), b""])
-            given = session.env.get("GIT_CONFIG_COUNT", "")
-            index = int(given) if given.isdecimal() else 0
-            variables = {
-                "GIT_CONFIG_COUNT": str(index + 1),
-                f"GIT_CONFIG_KEY_{index}": "core.excludesFile",
-                f"GIT_CONFIG_VALUE_{index}": f"{inside.BRIEF}/git/hidden",
-            }
-            session.env.update(variables)
+            session.override_git("core.excludesFile", f"{inside.BRIEF}/git/hidden")
 
     def describe(self) -> str:
         own = [path for path in self._inodes if path not in self._hidden]

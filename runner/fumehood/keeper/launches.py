@@ -59,6 +59,7 @@ class Launches:
         try:
             with self._occupancy.session(context.settings.idle_timeout):
                 self._attend(launcher, context, wanted)
+            launcher.send("settled")
         except EndingError:
             launcher.send("cold")
         return None

@@ -29,6 +29,13 @@ class Joining(NamedTuple):
     brief: dict[str, bytes]  # Files for `inside.BRIEF`, by name.
     notices: list[str]
 
+    def override_git(self, key: str, value: str) -> None:
+        """Through variables, which come before the repository's own config."""
+        given = self.env.get("GIT_CONFIG_COUNT", "")
+        index = int(given) if given.isdecimal() else 0
+        self.env[f"GIT_CONFIG_KEY_{index}"], self.env[f"GIT_CONFIG_VALUE_{index}"] = key, value
+        self.env["GIT_CONFIG_COUNT"] = str(index + 1)
+
 
 class Service:
     """A grant or a protection. It is made once the link is up. Raising a FumehoodError stops the launch."""
