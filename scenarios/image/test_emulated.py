@@ -22,17 +22,23 @@ def emulated(full_image):
     dev.close()
 
 
-def test_files_belong_to_the_user(emulated):
-    said = emulated.inside("touch made; id -u; dpkg --print-architecture", "--allow-lan", timeout=600)
-    assert said.split() == [str(lab.DEV.uid), image_lab.ARCH]
-    made = (emulated.project / "made").stat()
-    assert (made.st_uid, made.st_gid) == (lab.DEV.uid, lab.DEV.gid)
-
-
-def test_the_firewall_rejects_the_lan(emulated, full_image):
+@pytest.fixture
+def launching(emulated, full_image):
+    """Every launch runs nftables. Where qemu cannot, the launch must be refused, and nothing more can be shown."""
     nft = emulated.run(ENGINE, "run", "--rm", "--cap-add=NET_ADMIN", full_image, "nft", "list", "ruleset", check=None)
     if "Unable to initialize Netlink socket" in nft.stderr:
         assert "Netlink" in emulated.refusal("exec", "--", "touch", "ran", timeout=600)
         assert not (emulated.project / "ran").exists()
         pytest.skip("qemu cannot run nftables; the launch was refused, as it must be")
-    assert emulated.works(reaches(lab.INTERNET_V4)) and not emulated.works(reaches(lab.ROUTER_V4))
+    return emulated
+
+
+def test_files_belong_to_the_user(launching):
+    said = launching.inside("touch made; id -u; dpkg --print-architecture", timeout=600)
+    assert said.split() == [str(lab.DEV.uid), image_lab.ARCH]
+    made = (launching.project / "made").stat()
+    assert (made.st_uid, made.st_gid) == (lab.DEV.uid, lab.DEV.gid)
+
+
+def test_the_firewall_rejects_the_lan(launching):
+    assert launching.works(reaches(lab.INTERNET_V4)) and not launching.works(reaches(lab.ROUTER_V4))
