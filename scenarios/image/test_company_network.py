@@ -57,7 +57,7 @@ class Employee(Workstation):
         told = self.ask("inspect", image) + self.ask("history", "--no-trunc", image)
         assert not any(trace in told for trace in self.company.traces)
         logs = "".join(path.read_text() for path in self.home.glob(".cache/fumehood/logs/*"))
-        assert "mirror.test" in logs and not any(secret in logs for secret in SECRETS)
+        assert "Commit the layer" in logs and not any(secret in logs for secret in SECRETS)
         control = "fumehood-link"
         patterns = [f"--regexp={text}" for text in (*self.company.traces, control)]
         with subprocess.Popen(self.command(self.engine, "save", image), stdout=subprocess.PIPE) as saved:
