@@ -78,6 +78,8 @@ def plain_stages() -> list[str]:
     build("podman", "--with=none")
     builder = online_builder("podman")
     base, everyday, *_ = image_stages(image_spec(builder.context), host_arch())
+    with building(host_arch()):  # Another checkout may have pruned the name.
+        builder.build([base, everyday])
     return [base.ref, fetcher_stages(builder.recipe, host_arch())[1].ref, everyday.ref]
 
 
