@@ -267,7 +267,8 @@ def _endpoint(programs: Programs, dirs: Dirs) -> str:
 def _memo(preference: str, programs: Programs, dirs: Dirs) -> Path:
     found = [programs.find(name) for name in NAMES]
     installed = [(path, os.stat(path).st_mtime_ns) for path in found if path]
-    return dirs.runtime / f"engine-{digest(preference, installed, _endpoint(programs, dirs), Facts._fields)}.json"
+    key = digest(preference, installed, _endpoint(programs, dirs), os.uname().nodename, Facts._fields)
+    return dirs.runtime / f"engine-{key}.json"
 
 
 def forget_engine(preference: str, programs: Programs, dirs: Dirs) -> None:
