@@ -11,8 +11,9 @@ from urllib.parse import unquote
 from fumehood import container, lifecycle, messages, store, views
 from fumehood.commands.parsing import reporting_parser, show
 from fumehood.context import Context
-from fumehood.engine import Engine, labels_of, working_engines
+from fumehood.engine import LABEL, Engine, labels_of, working_engines
 from fumehood.errors import FumehoodError, UsageError
+from fumehood.image.ledger import ledger_file
 from fumehood.settings.values import show_size
 
 
@@ -57,7 +58,10 @@ def _in_engine(context: Context, engine: Engine) -> Iterator[Stored]:
             project = unquote(labels_of(item).get(container.PROJECT_LABEL, ""))
             what = "container" if kind == "container" else "home folder" if project else "shared package caches"
             yield Stored(what, project, engine, kind, item["Name"].lstrip("/"))
-    for ref in reversed(store.load(context.dirs.data / f"images-{engine.name}.json").get("made", [])):
+    built = store.load(ledger_file(context.dirs, engine.name)).get("made", [])
+    for volume in engine.labelled("volume", {f"{LABEL}.downloads": "true"}) if built else ():
+        yield Stored("downloads", "", engine, "volume", volume["Name"])
+    for ref in reversed(built):
         if engine.has_image(ref):
             yield Stored("image", "", engine, "image", ref)
 
@@ -78,7 +82,7 @@ def _on_disk(context: Context) -> Iterator[Stored]:
         for folder in sorted(dirs.data.glob(pattern)):
             yield Stored(f"{what} `{folder.name}`", "", None, "folder", str(folder))
     if dirs.cache.exists():
-        yield Stored("downloads and build logs", "", None, "folder", str(dirs.cache))
+        yield Stored("build logs and caches", "", None, "folder", str(dirs.cache))
 
 
 def stored_for(context: Context, engines: Iterable[Engine], project: Path | None = None) -> list[Stored]:

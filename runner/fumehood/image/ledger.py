@@ -2,9 +2,15 @@
 
 import threading
 from collections.abc import Iterable
+from pathlib import Path
 
 from fumehood import store
 from fumehood.context import Context
+from fumehood.dirs import Dirs
+
+
+def ledger_file(dirs: Dirs, engine: str) -> Path:
+    return dirs.data / f"images-{engine}.json"
 
 
 class Ledger:
@@ -12,7 +18,7 @@ class Ledger:
 
     def __init__(self, context: Context) -> None:
         self._engine = context.engine
-        self._path = context.dirs.data / f"images-{self._engine.name}.json"
+        self._path = ledger_file(context.dirs, self._engine.name)
         self._lock = threading.Lock()
         record = store.load(self._path)
         self._made: list[str] = record.get("made", [])
