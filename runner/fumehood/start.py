@@ -2,7 +2,6 @@
 
 import _socket
 import os
-import pickle
 import subprocess
 import sys
 import time
@@ -80,6 +79,8 @@ def _start(context: Context, plan: Plan, lock: int) -> None:
             pass_fds=inherited,
             start_new_session=True,
         )
+        import pickle  # Only now, as the engine had no need to wait for it.
+
         assert keeper.stdin
         with keeper.stdin:
             pickle.dump(

@@ -83,7 +83,8 @@ class Furnisher:
             self._settled.update(wanted)
         return {"LOCPATH": folder} if wanted else {}
 
-    def furnish(self, context: Context) -> Furnished:
+    def brief(self, context: Context) -> tuple[dict[str, str], dict[str, str]]:
+        """The share that needs no running sandbox. Returns the variables that go with it, and those withheld."""
         files, redactor = UserFiles(context.programs.exposure), Redactor()
         with self._one_at_a_time:
             provided = [
@@ -94,7 +95,11 @@ class Furnisher:
             ]
             self._mirror_policy(policy.policy_files(self._plan, files, redactor))
             self._write_brief({name: content for part in provided for name, content in part.files.items()})
-            env = {name: value for part in provided for name, value in part.env.items()}
+        return {name: value for part in provided for name, value in part.env.items()}, redactor.withheld
+
+    def furnish(self, context: Context) -> Furnished:
+        env, withheld = self.brief(context)
+        with self._one_at_a_time:
             notices = []
             if self._settled is None:
                 notices, self._settled = self._link_mounts(), set()
@@ -103,4 +108,4 @@ class Furnisher:
                 notices += self._config.update(context)
                 if not context.settings.no_import:
                     self._history.update(holder_of_history(claude_folder(context)))
-            return Furnished(env, redactor.withheld | self._config.withheld, notices)
+            return Furnished(env, withheld | self._config.withheld, notices)

@@ -65,6 +65,7 @@ class Apart(NamedTuple):
         claims.stake(plan)
 
     def head_start(self) -> None:
+        __import__("fumehood.guard.masks")
         if self.roots:
             from fumehood.guard.service import survey_early
 

@@ -54,6 +54,9 @@ class Launches:
         context, plan, wanted = planned
         if (its_socket := plan.runtime_file("ctl")) != self._socket:
             return launcher.send("elsewhere", str(its_socket))
+        if not self.started.is_set():
+            with suppress(FumehoodError, OSError):  # It is done again, and reported, once the container has booted.
+                self._furnisher.brief(context)
         if not self.await_start(launcher):
             return None
         try:
