@@ -22,4 +22,4 @@ def test_every_settings_example_is_valid(context):
     examples = [example for page in PAGES for example in re.findall(r"```toml\n(.*?)```", page.read_text(), re.S)]
     assert examples
     for example in examples:
-        assert context(user=example).settings.values
+        assert context(user=example.replace("=HEX", "=" + "0" * 64)).settings.values
