@@ -47,7 +47,7 @@ def launch(engine):
         yield "warm launch and exit / docker exec -it", warm["ours"], warm["bare"], "ms", "<= 0.75x"
         bare = [engine, "run", "--rm", "-it", "--entrypoint=true", dev.image]
         cold = _times(
-            dev, 11, ours={"argv": TRUE, "before": STOP, "rest": 0.3}, bare={"argv": bare, "before": STOP, "rest": 0.3}
+            dev, 31, ours={"argv": TRUE, "before": STOP, "rest": 0.3}, bare={"argv": bare, "before": STOP, "rest": 0.3}
         )
         target = "<= 1.5x" if engine == "docker" else "<= 1.8x"
         yield f"cold launch / {engine} run --rm -it", cold["ours"], cold["bare"], "ms", target
@@ -94,6 +94,7 @@ def work(engine):
 def idle(engine):
     with _desk(engine) as dev:
         dev.inside("true")
+        time.sleep(8)
         (status,) = dev.status()
         tops = [psutil.Process(status["keeper"]), psutil.Process(dev.inspect()["State"]["Pid"]).parent()]
         tops += [
@@ -102,7 +103,6 @@ def idle(engine):
             if f"--name={status['container']}" in (one.info["cmdline"] or [])
         ]
         processes = {one for top in tops for one in (top, *top.children(recursive=True))}
-        time.sleep(8)
         before = sum(sum(one.cpu_times()[:2]) for one in processes)
         time.sleep(10)
         yield "idle CPU in 10 s", 1000 * (sum(sum(one.cpu_times()[:2]) for one in processes) - before), None, "ms", "0"

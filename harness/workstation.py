@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -191,7 +192,9 @@ class Workstation:
         self.fumehood("stop", "--all", cwd="/")
         if self.user == lab.DEV or self.engine != "podman":
             for container in self.containers():
-                container.remove(force=True)
+                with suppress(docker.errors.APIError):  # It may be on its way out.
+                    container.remove(force=True)
+            lab.wait_until(lambda: not self.containers(), "the containers have gone", 90)
             for volume in self.volumes():
                 volume.remove(force=True)
         shutil.rmtree(self.home)

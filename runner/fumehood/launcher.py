@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -22,6 +23,7 @@ def _warm(argv: list[str]) -> int | None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Importing makes no garbage, and looking for some would delay a cold launch.
     argv = sys.argv[1:]
     failure = None
     try:

@@ -152,13 +152,14 @@ def test_the_users_own_layer(company, employee):
 
 def test_a_pin_with_a_wrong_hash_builds_nothing(company, employee):
     employee.fumehood("update", "9.0.0")
-    wrong = pin(company, "swapped", script("reviewed"))
+    reviewed = script("reviewed") + f"# {employee.home.name}\n".encode()  # Or an earlier run's cache would have it.
+    wrong = pin(company, "swapped", reviewed)
     company.put("pins/swapped", script("swapped"))
     refusal = employee.refusal("build", wrong)
     assert "failed at `fetch : Verify each file against its pin`" in refusal and "swapped" in refusal
     assert not employee.has(employee.current(wrong))
 
-    pin(company, "swapped", script("reviewed"))
+    pin(company, "swapped", reviewed)
     builds = [employee.start("fumehood", "build", wrong) for _ in range(2)]
     said = "".join(build.communicate()[1] for build in builds)
     assert [build.returncode for build in builds] == [0, 0], said

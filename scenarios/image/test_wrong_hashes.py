@@ -1,5 +1,7 @@
 """The real fetch role, against the real registries, with hashes that are one digit off."""
 
+import os
+
 import pytest
 
 from fumehood.errors import BuildError
@@ -12,7 +14,9 @@ PINS = load_pins()
 
 
 def mistyped(file):
-    return file._replace(sha256=f"{int(file.sha256[0], 16) ^ 1:x}{file.sha256[1:]}")
+    """Each worker mistypes its own digit, as they share the cache, where the wrong hash names a file."""
+    at, right = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")), file.sha256
+    return file._replace(sha256=f"{right[:at]}{int(right[at], 16) ^ 1:x}{right[at + 1 :]}")
 
 
 @pytest.fixture

@@ -1,6 +1,12 @@
+import gc
 import pickle
 import sys
 
-from fumehood.keeper.keeper import Keeper
+# Importing makes no garbage, and the engine is starting on the same cores.
+gc.disable()
+from fumehood.keeper.keeper import Keeper  # noqa: E402
 
-Keeper(pickle.load(sys.stdin.buffer)).run()
+keeper = Keeper(pickle.load(sys.stdin.buffer))
+gc.freeze()
+gc.enable()
+keeper.run()

@@ -54,6 +54,7 @@ class Keeper:
         except Exception as error:
             self._launches.failure = error if isinstance(error, FumehoodError) else SandboxError(repr(error))
             self._occupancy.end(self._launches.failure)
+            self._launches.started.set()
         finally:
             self._take_down()
 
@@ -66,7 +67,7 @@ class Keeper:
         for part in plan.parts:
             if head_start := getattr(part, "head_start", None):
                 threading.Thread(target=head_start, daemon=True).start()
-        if not link.open(stream):
+        if not link.open(stream, self._launches.connected.set):
             said = plan.runtime_file("log").read_text(errors="replace").splitlines()
             cause = [line for line in said if not line.startswith(("kex_exchange", "Connection ", "banner exchange"))]
             raise SandboxError(f"the sandbox did not start: {last_words(chr(10).join(cause))}", "run `fumehood doctor`")
@@ -103,7 +104,7 @@ class Keeper:
         lock.unlink(missing_ok=True)
         os.close(self._handover.lock)
         self._gone.set()
-        self._launches.started.set()
+        self._launches.connected.set()
         for thread in list(self._answering):
             thread.join(2)
 
@@ -115,7 +116,8 @@ class Keeper:
                 case ("launch", stamp, call):
                     self._launches.serve(launcher, stamp, call)
                 case ("ready",):
-                    if self._launches.await_start(launcher) and not self._occupancy.reason:
+                    self._launches.started.wait()
+                    if self._launches.await_link(launcher) and not self._occupancy.reason:
                         launcher.send("ready", str(self._running.plan.runtime_file("ctl")))
                 case ("status",):
                     launcher.send("status", self._status())

@@ -29,7 +29,8 @@ class Launches:
         self._occupancy = occupancy
         self._socket = running.plan.runtime_file("ctl")
         self._furnisher = Furnisher(running.plan, running.link.output)
-        self.started = threading.Event()
+        self.connected = threading.Event()  # The link is up; or it never will be, and the next start may try.
+        self.started = threading.Event()  # The firewall and the services are too; or `failure` says why not.
         self.failure: FumehoodError | None = None
 
     def _plan(self, stamp: Any, call: Any) -> tuple[Context, Plan, Request] | None:
@@ -41,8 +42,8 @@ class Launches:
                     return context, plan, request.make_request(context, plan)
         return None
 
-    def await_start(self, launcher: Channel) -> bool:
-        self.started.wait()
+    def await_link(self, launcher: Channel) -> bool:
+        self.connected.wait()
         if self.failure:
             launcher.send("unstarted", self.failure.problem, self.failure.hint)
         return not self.failure
@@ -57,7 +58,7 @@ class Launches:
         if not self.started.is_set():
             with suppress(FumehoodError, OSError):  # It is done again, and reported, once the container has booted.
                 self._furnisher.brief(context)
-        if not self.await_start(launcher):
+        if not self.await_link(launcher):
             return None
         try:
             with self._occupancy.session(context.settings.idle_timeout):
@@ -79,7 +80,10 @@ class Launches:
         with connection.expect_session(options) as (argv, arrival):
             launcher.send("session", argv, has_terminal, stdin and not has_terminal and not ignores_input)
             try:
-                # This overlaps the start of ssh, and of the session's program inside.
+                # This overlaps the start of ssh, and of the session's program inside, which has no command yet.
+                self.started.wait()
+                if self.failure:
+                    raise self.failure
                 self._occupancy.open_services()
                 furnished = self._furnisher.furnish(context)
                 env = furnished.env | request.user_variables(context, furnished.withheld)

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -61,7 +62,7 @@ class Link:
     def _argv(self, options: dict[str, str], *words: str) -> list[str]:
         return [*self._ssh, *(f"-o{name}={value}" for name, value in options.items()), *words]
 
-    def open(self, stream: socket.socket) -> bool:
+    def open(self, stream: socket.socket, on_connected: Callable[[], None]) -> bool:
         """Connect, and wait for the steward. False if the sandbox did not come up."""
         arrivals = self._plan.runtime_file("in")
         serve(arrivals, self._arrive)
@@ -80,6 +81,12 @@ class Link:
                 bufsize=0,
             )
         threading.Thread(target=self._outlive_master, args=(ours,), daemon=True).start()
+        # ssh makes its control socket once it is logged in, and gives no other sign.
+        socket_path, deadline = str(self._plan.runtime_file("ssh")), time.monotonic() + START_SECONDS
+        while not os.path.exists(socket_path):
+            if self.ended.wait(0.002) or time.monotonic() > deadline:
+                return False
+        on_connected()
         return self._steward_says(START_SECONDS) == "ready"
 
     def _outlive_master(self, its_stderr: socket.socket) -> None:
