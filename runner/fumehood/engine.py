@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -107,6 +108,16 @@ def last_words(output: str) -> str:
     return "\n  ".join(output.strip().splitlines()[-6:]) or "it gave no reason"
 
 
+def rlimit_options(facts: Facts) -> list[str]:
+    """As root, podman raises its containers' rlimits, and fails on a machine that does not let it."""
+    if facts.name != "podman" or facts.rootless or facts.remote:
+        return []
+    files, processes = (resource.getrlimit(kind)[1] for kind in (resource.RLIMIT_NOFILE, resource.RLIMIT_NPROC))
+    # Podman may lower its own to the kernel's pid_max, of which this is the usual least.
+    processes = processes if 0 < processes < 32768 else 32768
+    return [f"--ulimit=nofile={files}:{files}", f"--ulimit=nproc={processes}:{processes}"]
+
+
 class Engine:
     def __init__(self, facts: Facts, programs: Programs) -> None:
         self.facts = facts
@@ -117,7 +128,8 @@ class Engine:
         self.rootless = facts.rootless
 
     def run(self, *args: str | Path, check: bool = True, **options: Any) -> "subprocess.CompletedProcess[str]":
-        result = self.programs.run([self.program, *args], **options)
+        always = rlimit_options(self.facts) if args[0] in ("run", "create") else []
+        result = self.programs.run([self.program, args[0], *always, *args[1:]], **options)
         if check and result.returncode:
             raise EngineError(f"`{self.name} {args[0]}` failed: {last_words(result.stderr)}", "run `fumehood doctor`")
         return result
@@ -203,6 +215,7 @@ def isolation_options(facts: Facts, mode: str) -> list[str]:
         f"--network={fixed or network.get(facts.network, 'bridge')}",
         *(["--userns=keep-id", "--passwd=false"] if facts.keeps_id else []),
         *(["--group-add=keep-groups", "--env=FUMEHOOD_KEEP_GROUPS=1"] if facts.keeps_groups else []),
+        *rlimit_options(facts),
         *("--pid=private", "--ipc=private", "--init=false"),
         *([] if facts.remote else ["--http-proxy=false", "--env-host=false"]),  # A remote client has neither.
         # Podman copies the host's names, and on Ubuntu `localhost` would then miss a server that binds ::1.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fumehood.context import Context
-from fumehood.engine import LABEL
+from fumehood.engine import LABEL, rlimit_options
 from fumehood.errors import BuildError
 from fumehood.image.downloads import CA_VARIABLES, PROXY_VARIABLES, ca_bundle, cargo_config, download_variables, npmrc
 
@@ -41,6 +41,7 @@ def build_container(context: Context, image: str, *, writes: str = "") -> Iterat
         *(engine.program, "run", "--rm", "--interactive", "--detach-keys=", "--pull=never", "--log-driver=none"),
         f"--name={name}",
         "--network=host",
+        *rlimit_options(engine.facts),
         "--user=0:0",
         "--security-opt=label=disable",
         "--tmpfs=/tmp:exec,mode=1777",
