@@ -15,7 +15,8 @@ def _choose_project(context: Context) -> Context:
         where = views.short(root, context.dirs.home)
         question = f"This folder is part of the repository {where}. Give the sandbox all of it, so that git works?"
         project.remember_answer(root, context.dirs, messages.confirm(question, default=True))
-    return Context(context.call)
+        return Context(context.call)
+    return context
 
 
 def _plan(context: Context) -> Plan:
