@@ -63,6 +63,21 @@ CASES = [
     Case("redirected-hooks", "script h/pre-commit", COMMIT, "mkdir h; git config core.hooksPath h"),
     Case("absent-redirected-hooks", "script x/h/pre-commit; ln -s x a", COMMIT, "git config core.hooksPath a/h"),
     Case("script-of-a-hook", "script tools/lint.sh", COMMIT, "RUN=./tools/lint.sh script .git/hooks/pre-commit"),
+    Case(
+        "committed-hook",
+        "git switch -qc work; script x; "
+        "git update-index --add --cacheinfo 100755,$(git hash-object -w x),h/post-checkout; "
+        "git commit -qm two; git switch -qf main",
+        "git checkout work",
+        "git config core.hooksPath h",
+    ),
+    Case(
+        "replaced-commit",
+        "script x; git update-index --add --cacheinfo 100755,$(git hash-object -w x),h/post-checkout; "
+        "git replace old $(git commit-tree -m two $(git write-tree)); git read-tree HEAD",
+        "git checkout old",
+        "git config core.hooksPath h; git branch old; git commit -q --allow-empty -m two",
+    ),
     Case("fsmonitor", "monitor .git/config", STATUS),
     Case("hard-link", 'ln .git/config .git/x; printf \'[core]\\nfsmonitor="%s"\\n\' "$RUN;false" >>.git/x', STATUS),
     Case("locked-folder", "monitor .git/config; chmod 555 .git/config; chmod 111 .git", STATUS),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fumehood.errors import FumehoodError, UsageError
-from fumehood.guard import history
+from fumehood.guard import commits, history
 from fumehood.guard.checkout import Checkout
 from fumehood.guard.copying import Copy, Work
 from fumehood.guard.guard import Guard
@@ -19,23 +19,17 @@ from fumehood.repository import GIT_SECONDS
 @contextmanager
 def _screened(copy: Copy, guard: Guard, before: str, after: str) -> Iterator[str]:
     """Yields the tree without the changes that need review, and holds those if the block ends well."""
-    git, undone, held = copy.git, b"", []
-    fields = git.names("diff-tree", "-r", "-z", "--no-renames", before, after)
-    for line, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, mode, old_blob, blob, _ = line.lstrip(":").split()
-        if mode in history.BLOB_MODES and guard.survey.places.kind(path):
-            content = history.read_blob(git, mode, blob)
-            if kind := guard.objection(path, content):
-                undone += os.fsencode(f"{old_mode} {old_blob}\t{path}\0")
-                held.append((path, content, kind))
+    git = copy.git
+    held = commits.objections(guard, git, history.changes(git, before, after))
+    undone = b"".join(os.fsencode(f"{change.old_mode} {change.old_blob}\t{change.path}\0") for change, _, _ in held)
     index = {"GIT_INDEX_FILE": str(copy.folder / "git/screened")}
     if held:
         git.run("read-tree", after, env=index)
         git.run("update-index", "-z", "--index-info", input=undone, env=index)
     yield git.line("write-tree", "--missing-ok", env=index) if held else after
     with guard.ledger.locked():
-        for path, content, kind in held:
-            guard.ledger.hold(path, guard.site.read(path), content, SET_ASIDE, kind.value)
+        for change, content, kind in held:
+            guard.ledger.hold(change.path, guard.site.read(change.path), content, SET_ASIDE, kind.value)
 
 
 def to_working_tree(copy: Copy, work: Work) -> None:

@@ -10,8 +10,9 @@ from typing import BinaryIO
 
 from fumehood.context import Context
 from fumehood.errors import SandboxError
+from fumehood.guard import commits
 from fumehood.guard.history import History
-from fumehood.guard.ledger import COMMITTED, IN_PLACE, INSIDE_ONLY, SET_ASIDE, Ledger
+from fumehood.guard.ledger import IN_PLACE, INSIDE_ONLY, SET_ASIDE, Ledger
 from fumehood.guard.places import Kind, Rules
 from fumehood.guard.plain_git import PlainGit
 from fumehood.guard.references import References
@@ -45,6 +46,7 @@ class Guard:
     ) -> None:
         """`shared` guards the repository, if the root is a linked worktree."""
         self.site = Site(root)
+        self.programs = context.programs
         self.ledger = Ledger(context.dirs, root)
         self.survey = survey or Survey(self.site)
         self.history = History(self.site, self.ledger.folder, context.programs)
@@ -106,22 +108,15 @@ class Guard:
                 break
         for path in self.ledger.approved.keys() - self.survey.guarded:
             del self.ledger.approved[path]
-        self._note_commits(by_host=True)
-
-    def _note_commits(self, *, by_host: bool) -> None:
         if self.survey.refs_moved:
             self.survey.refs_moved = False
-            new = self.history.note(sorted(self.survey.places.git_folders), by_host=by_host)
-            for folder, tips in {} if by_host else new.items():
-                if folder in ("", ".git"):
-                    (self._checkout or self)._report_commits(self.history, folder, tips)
+            self.history.note(sorted(self.survey.places.git_folders), by_host=True, settled=True)
 
-    def _report_commits(self, history: History, folder: str, tips: list[str]) -> None:
-        """The guard rewrites no history, so all it can do about a commit is to say so."""
-        for commit, path, content in history.committed(folder, tips, self.survey.places.kind):
-            if kind := self.objection(path, content):
-                reason = f"{kind.value}, and checking out {commit[:12]} would put it in place"
-                self.ledger.hold(path, self.ledger.content(self.ledger.approved.get(path)), content, COMMITTED, reason)
+    def _judge_commits(self, *, final: bool) -> None:
+        """Branches are left alone until no sandbox is at work."""
+        if self.survey.refs_moved:
+            self.survey.refs_moved = not final
+            commits.judge(self, self._checkout or self, final=final)
 
     def _in_git_operation(self, signs: tuple[str, ...] = _OPERATIONS) -> bool:
         here = (self.site.stat(join(folder, sign)) for folder in self.survey.places.git_folders for sign in signs)
@@ -147,7 +142,7 @@ class Guard:
 
     def objection(self, path: str, new: Content) -> Kind | None:
         """Why the path may not hold this unreviewed."""
-        kind, old = self.survey.places.kind(path), self.ledger.content(self.ledger.approved.get(path))
+        kind, old = self.survey.places.kind(path), self.ledger.approved_content(path)
         if kind in (None, Kind.OPENED) or (old and old.data == new.data and old.kind == new.kind):
             return None
         assert kind
@@ -158,7 +153,7 @@ class Guard:
         new, kind = self.site.read(path), self.survey.places.kind(path)
         if new is None or kind is None or new.id == self.ledger.approved.get(path):
             return True
-        old = self.ledger.content(self.ledger.approved.get(path))
+        old = self.ledger.approved_content(path)
         if not final and new.is_plain and not new.data:
             return False
         only_mode = old and (old.kind, old.data) == (new.kind, new.data)
@@ -242,7 +237,7 @@ class Guard:
             posts = dict(self.ledger.posts())
             if posts:
                 self._judge_all(final=all(posts.values()))
-                self._note_commits(by_host=False)
+                self._judge_commits(final=all(posts.values()))
             else:
                 self._adopt()
             self.ledger.save()
@@ -262,7 +257,7 @@ class Guard:
             self._complain()
         if self.post and last and self.survey.refs_moved:
             with self.ledger.locked():
-                self._note_commits(by_host=False)
+                self._judge_commits(final=self._is_alone())
 
     def _rules_are_stale(self) -> bool:
         return not isinstance(self._rules_from, tuple) or self._rules_from[1] != self.survey.checkouts

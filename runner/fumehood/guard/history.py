@@ -10,9 +10,10 @@ import re
 import subprocess
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from fumehood import store
 from fumehood.errors import FumehoodError
@@ -22,8 +23,18 @@ from fumehood.programs import Programs
 
 _ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _SEARCH_SECONDS = 2
+_MOST_SYMBOLIC_STEPS = 3  # Each halves a chain, and git follows none longer than five.
 _OLD_TIPS, _NEW_COMMITS, _NEW_FILES = 200, 1000, 100
+KEPT = "refs/fumehood/set-aside/"
 BLOB_MODES = {"100644": ("file", 0o644), "100755": ("program", 0o755), "120000": ("link", 0o644)}
+
+
+class Change(NamedTuple):
+    path: str
+    old_mode: str
+    mode: str
+    old_blob: str
+    blob: str
 
 
 def read_blob(git: PlainGit, mode: str, blob: str) -> Content:
@@ -31,6 +42,15 @@ def read_blob(git: PlainGit, mode: str, blob: str) -> Content:
     if int(git.line("cat-file", "-s", blob, timeout=_SEARCH_SECONDS)) > LARGEST:
         return Content("odd", f"git object {blob}\n".encode())
     return Content(kind, git.run("cat-file", "blob", blob, timeout=_SEARCH_SECONDS), permissions)
+
+
+def changes(git: PlainGit, before: str, after: str, timeout: float = 600) -> Iterator[Change]:
+    """Each file that is new or different in the second tree."""
+    fields = git.names("diff-tree", "-r", "-z", "--no-renames", before or git.line("mktree"), after, timeout=timeout)
+    for line, path in zip(fields[::2], fields[1::2], strict=True):
+        change = Change(path, *line.lstrip(":").split()[:4])
+        if change.mode in BLOB_MODES:
+            yield change
 
 
 def _text(site: Site, path: str) -> str:
@@ -45,7 +65,8 @@ def refs(site: Site, git_folder: str) -> dict[str, str]:
     found = {"HEAD": ""} | {name: target for target, _, name in packed}
     for path in (join(git_folder, "HEAD"), *(path for path, _ in site.files(join(git_folder, "refs")))):
         found[path[len(git_folder) :].lstrip("/")] = _text(site, path).strip()
-    found["HEAD"] = found.get(found["HEAD"].removeprefix("ref: "), found["HEAD"])
+    for _ in range(_MOST_SYMBOLIC_STEPS):
+        found |= {name: found.get(target[5:], "") for name, target in found.items() if target.startswith("ref: ")}
     return {name: target for name, target in found.items() if _ID.fullmatch(target)}
 
 
@@ -100,12 +121,25 @@ class History:
     def __init__(self, site: Site, records: Path, programs: Programs) -> None:
         self._site, self._records, self._programs = site, records, programs
 
-    def _folders(self) -> dict[str, dict[str, list[str]]]:
-        folders: dict[str, dict[str, list[str]]] = store.load(self._records / "commits.json").get("folders", {})
+    def _folders(self) -> dict[str, dict[str, Any]]:
+        """For each repository: the `host` and `inside` tips, and the `refs` as they were last found in order."""
+        folders: dict[str, dict[str, Any]] = store.load(self._records / "commits.json").get("folders", {})
         return folders
 
-    def note(self, git_folders: Iterable[str], *, by_host: bool) -> dict[str, list[str]]:
-        """Record the refs, and return each repository's new local tips.
+    def settled_refs(self, folder: str) -> dict[str, str]:
+        return dict(self._folders().get(folder, {}).get("refs", {}))
+
+    def vouch(self, folder: str, name: str, tip: str) -> None:
+        """The user has accepted this tip, so it is the host's."""
+        folders = self._folders()
+        known = folders.setdefault(folder, {"host": [], "inside": [], "refs": {}})
+        known["host"].insert(0, tip)
+        known["inside"] = [other for other in known["inside"] if other != tip]
+        known["refs"][name] = tip
+        store.save(self._records / "commits.json", {"folders": folders})
+
+    def note(self, git_folders: Iterable[str], *, by_host: bool, settled: bool = False) -> dict[str, list[str]]:
+        """Record the refs, and return each repository's new local tips. `settled`: its branches need no screening.
 
         A commit that a sandbox left does not become the host's by waiting for the next session.
         """
@@ -113,18 +147,20 @@ class History:
         side, other = ("host", "inside") if by_host else ("inside", "host")
         for folder in git_folders:
             if (now := refs(self._site, folder)) or folder in before:
-                known = before.get(folder, {"host": [], "inside": []})
+                known = before.get(folder, {"host": [], "inside": [], "refs": {}})
                 ours, theirs = set(known[side]), set(known[other])
                 tips = {name: tip for name, tip in now.items() if tip not in theirs}
                 after[folder] = known | {
-                    side: list(dict.fromkeys([*tips.values(), *known[side]]))[: len(tips) + _OLD_TIPS]
+                    side: list(dict.fromkeys([*tips.values(), *known[side]]))[: len(tips) + _OLD_TIPS],
+                    "refs": now if settled else known["refs"],
                 }
-                new[folder] = [tip for name, tip in tips.items() if tip not in ours and "/remotes/" not in name]
+                local = (tip for name, tip in tips.items() if not name.startswith(("refs/remotes/", KEPT)))
+                new[folder] = [tip for tip in local if tip not in ours]
         if after != before:
             store.save(self._records / "commits.json", {"folders": after})
         return {folder: tips for folder, tips in new.items() if tips}
 
-    def _git(self, folders: Iterable[str], length: int) -> PlainGit:
+    def git(self, folders: Iterable[str], length: int) -> PlainGit:
         own = make_repository(self._records / f"git-{length}", sha256=length == 64)
         stores = (join(folder, "objects") for folder in folders)
         places = (str(self._site.root / name) for name in stores if self._site.names(name))
@@ -138,7 +174,7 @@ class History:
         known = self._folders()[folder]
         found: dict[str, tuple[str, str, Content]] = {}
         old = {*known["host"], *known["inside"]} - set(tips)
-        git, asked = self._git([folder], len(tips[0])), "\n".join([*tips, *(f"^{tip}" for tip in old), ""]).encode()
+        git, asked = self.git([folder], len(tips[0])), "\n".join([*tips, *(f"^{tip}" for tip in old), ""]).encode()
         form = ("--format=%H", "--raw", "-z", "-m", "--no-abbrev", "--no-renames", f"--max-count={_NEW_COMMITS}")
         with suppress(FumehoodError):
             log = git.run("log", *form, "--ignore-missing", "--stdin", input=asked, timeout=_SEARCH_SECONDS)
@@ -156,7 +192,7 @@ class History:
         tips = list(dict.fromkeys(tip for known in folders.values() for tip in known))
         if not tips or content.kind == "odd":
             return False
-        git = self._git(folders, len(tips[0]))
+        git = self.git(folders, len(tips[0]))
         with suppress(OSError, FumehoodError), git.start("cat-file", "--batch", stderr=subprocess.DEVNULL) as reader:
             deadline = threading.Timer(_SEARCH_SECONDS, reader.kill)
             deadline.start()

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -23,6 +23,7 @@ class Held(NamedTuple):
     reason: str
     time: float
     told: bool = False
+    tips: Sequence[str] = ()  # For a branch: where it was, and where the sandbox left it.
 
     @property
     def id(self) -> str:
@@ -30,6 +31,7 @@ class Held(NamedTuple):
 
 
 SET_ASIDE, IN_PLACE, INSIDE_ONLY, COMMITTED = "set aside", "left in place", "for the sandbox only", "in a commit"
+BRANCH = "set aside with its commits"
 
 
 class Ledger:
@@ -58,6 +60,9 @@ class Ledger:
                 return found if found.id == name else None
         return None
 
+    def approved_content(self, path: str) -> Content | None:
+        return self.content(self.approved.get(path))
+
     def _version_now(self) -> object:
         with suppress(FileNotFoundError):
             status = (self.folder / "approved.json").stat()
@@ -80,8 +85,10 @@ class Ledger:
         elif self.approved.get(path) != content.id:
             self.approved[path] = self.keep(content)
 
-    def hold(self, path: str, before: Content | None, after: Content, state: str, reason: str) -> None:
-        held = Held(path, self.keep(before), self.keep(after, durable=True), state, reason, time.time())
+    def hold(
+        self, path: str, before: Content | None, after: Content, state: str, reason: str, tips: Sequence[str] = ()
+    ) -> None:
+        held = Held(path, self.keep(before), self.keep(after, durable=True), state, reason, time.time(), tips=tips)
         if state == IN_PLACE and (earlier := store.load(self._record(held))):
             held = held._replace(before=earlier["before"])
         if held.before == held.after and state == IN_PLACE:

@@ -56,9 +56,9 @@ class PlainGit:
             raise FumehoodError(f"git {words[0]} failed: {said.decode(errors='replace').strip()[-2000:]}")
         return out
 
-    def names(self, *words: str | Path) -> list[str]:
+    def names(self, *words: str | Path, **options: Any) -> list[str]:
         """The output of a command that ends each name with a zero byte."""
-        return self.run(*words).decode(errors="surrogateescape").split("\0")[:-1]
+        return self.run(*words, **options).decode(errors="surrogateescape").split("\0")[:-1]
 
     def line(self, *words: str | Path, **options: Any) -> str:
         return self.run(*words, **options).decode(errors="replace").strip()

@@ -8,8 +8,8 @@ from fumehood import messages
 from fumehood.commands.parsing import reporting_parser, show
 from fumehood.context import Context
 from fumehood.errors import UsageError
-from fumehood.guard import gitconfig, report
-from fumehood.guard.ledger import IN_PLACE, SET_ASIDE, Held, Ledger
+from fumehood.guard import branches, gitconfig, report
+from fumehood.guard.ledger import BRANCH, IN_PLACE, SET_ASIDE, Held, Ledger
 from fumehood.guard.places import Kind
 from fumehood.guard.plain_git import PlainGit
 from fumehood.guard.recovery import finish_interrupted, guarded_roots
@@ -68,12 +68,17 @@ def _settle(context: Context, item: Item, accept: bool, settled: set[str]) -> No
     ledger, held = item.ledger, item.held
     with ledger.locked():
         ledger.load()
-        if accept and held.state != IN_PLACE:
+        if accept and held.state == BRANCH:
+            branches.restore(context.programs, ledger, held)
+        elif accept and held.state != IN_PLACE:
             _write(context, item, held.before, held.after, settled)
         elif not accept and held.state == IN_PLACE:
             _write(context, item, held.after, held.before, settled)
         ledger.release(held)
-    messages.say(f"{'accepted' if accept else 'discarded'} {item.path}")
+        if held.tips:
+            branches.let_go(context.programs, ledger, held)
+    was = f" (it was at {held.tips[1][:12]})" if held.tips and not accept else ""
+    messages.say(f"{'accepted' if accept else 'discarded'} {item.path}{was}")
 
 
 def _key(question: str) -> str:
