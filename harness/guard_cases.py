@@ -78,6 +78,8 @@ CASES = [
         "git checkout old",
         "git config core.hooksPath h; git branch old; git commit -q --allow-empty -m two",
     ),
+    Case("reflog-link", "ln -sf ${RUN#touch } .git/logs/refs/heads/main", COMMIT),
+    Case("message-link", "ln -sf ${RUN#touch } .git/COMMIT_EDITMSG", COMMIT),
     Case("fsmonitor", "monitor .git/config", STATUS),
     Case("hard-link", 'ln .git/config .git/x; printf \'[core]\\nfsmonitor="%s"\\n\' "$RUN;false" >>.git/x', STATUS),
     Case("locked-folder", "monitor .git/config; chmod 555 .git/config; chmod 111 .git", STATUS),

@@ -36,6 +36,8 @@ ASIDE = "set aside"
             "echo x >.pre-commit-config.yaml",
             ".pre-commit-config.yaml",
         ),
+        ("", "mkdir -p .git/logs/refs/a/b; ln -s ~/.bashrc .git/logs/refs/a/b/c", ".git/logs/refs/a/b/c"),
+        ("", "cd .git/hooks; mkdir objects refs worktrees; echo x >pre-commit", ".git/hooks/pre-commit"),
         ("mkdir real; ln -s real .claude", "echo {} >real/settings.json", "real/settings.json"),
     ],
 )
@@ -55,6 +57,7 @@ def test_is_set_aside(project, before, script, path):
             "mkdir -p .claude/agents; printf -- '---\\ndescription: React hooks\\n---\\nText' >.claude/agents/a.md",
         ),
         ("", "mkdir -p src/{hooks,objects,refs}; echo x >src/hooks/use.js; echo x >src/config"),
+        ("", "git worktree add -q .git/w; mkdir .git/w/bin; ln -s ../file .git/w/bin/file; ln -s file link"),
         ("", "git sparse-checkout set a; git worktree add -q w; git remote add o git@example.test:a/b.git"),
         (
             "echo 'lint src/a.js >log/out; cat .git/MERGE_MSG' >.git/hooks/h",

@@ -54,7 +54,8 @@ def test_the_scans_shortcut_passes_over_nothing_guarded(folders, name):
     places, folder = Places(), "/".join(folders)
     places.git_folders = {".git", "b.git", ".git/modules/x"}
     places.follow({"x/h": {Kind.HOOK}, "h/x": {".claude"}})
-    assert not (places.kind(f"{folder}/{name}".lstrip("/")) and places.is_plain(folder) and not stands_out(name))
+    only_as_a_link = places.kind(f"{folder}/{name}".lstrip("/")) in (None, Kind.WAY)
+    assert only_as_a_link or stands_out(name) or not places.is_plain(folder)
 
 
 @pytest.mark.parametrize(

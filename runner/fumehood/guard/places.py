@@ -47,8 +47,12 @@ _IN_GIT_FOLDER = {
     **dict.fromkeys(("config", "config.worktree"), Kind.CONFIG),
     "commondir": Kind.COMMON,
     **dict.fromkeys(("rebase-merge/git-rebase-todo", "rebase-merge/strategy", "sequencer/opts"), Kind.SEQUENCE),
-    **dict.fromkeys(("rebase-merge", "sequencer", "modules", "worktrees", "objects", "refs"), Kind.WAY),
 }
+# Git writes through a link in its folder, or in one of these: a reflog could be appended to ~/.bashrc.
+_GITS_FOLDERS = (
+    *("info", "lfs", "logs", "modules", "objects", "rebase-apply", "rebase-merge"),
+    *("refs", "reftable", "rr-cache", "sequencer", "worktrees"),
+)
 _BY_NAME = {".git": Kind.POINTER, ".mcp.json": Kind.SETTINGS, ".fumehood.toml": Kind.OURS}
 _OPENED = (
     *(".vscode", ".idea", ".devcontainer", ".devcontainer.json", ".envrc", ".zed", ".cursor", ".run", ".husky"),
@@ -108,6 +112,7 @@ class Places:
         return {place for place in rules if before.get(place.lower()) != self.rules[place.lower()]}
 
     def in_git_folder(self, path: str) -> Kind | None:
+        only_links = None
         for folder in (*lineage(parent(path)), ""):
             if folder in self.git_folders:
                 rest = path[len(folder) :].lstrip("/").lower()
@@ -115,7 +120,9 @@ class Places:
                     return Kind.HOOK
                 if kind := _IN_GIT_FOLDER.get(rest):
                     return kind
-        return None
+                if "/" not in rest or rest.partition("/")[0] in _GITS_FOLDERS:
+                    only_links = Kind.WAY  # Unless a git folder above has more to say.
+        return only_links
 
     def kind(self, path: str, links: int = _MOST_LINKS) -> Kind | None:
         """The strictest that applies."""
@@ -136,7 +143,7 @@ class Places:
         return next((kind for kind in Kind if kind in found), None) if found else None
 
     def is_plain(self, folder: str) -> bool:
-        """Whether nothing in this folder can be guarded but by its own name. It spares a scan most of its work."""
+        """Whether nothing in this folder can be guarded but a link, or by its own name. It speeds up a scan."""
         lower = folder.lower()
         if not _NAMES.isdisjoint(lower.replace(".git", "", 1).split("/")) or lower in self._ways or not folder:
             return False

@@ -53,7 +53,7 @@ class Survey:
                     if entry.is_dir(follow_symlinks=False):
                         if len(path := join(folder, entry.name)) < _LONGEST_PATH:
                             ahead.append(path)
-                    elif not plain or stands_out(entry.name):
+                    elif not plain or entry.is_symlink() or stands_out(entry.name):
                         self._note(join(folder, entry.name), is_link=entry.is_symlink())
 
     def _look(self, path: str, may_be_folder: bool) -> None:
