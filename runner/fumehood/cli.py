@@ -7,25 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from fumehood import messages
+from fumehood.commands import COMMANDS
 from fumehood.context import Context
 from fumehood.errors import OUR_EXIT_STATUS, FumehoodError
 from fumehood.guard.recovery import finish_interrupted
-
-# Imported only when called for: a cold launch must not pay for the others.
-_HOMES = {
-    **dict.fromkeys(("run", "shell", "exec"), "commands.launch:launch"),
-    **{name: f"image.commands:{name}" for name in ("build", "update", "pkg")},
-    **{name: f"commands.about:{name}" for name in ("help", "version", "completion")},
-    "status": "commands.sandboxes:status",
-    "list": "commands.sandboxes:list_all",
-    "stop": "commands.sandboxes:stop",
-    "config": "commands.config:config",
-    "trust": "commands.config:trust",
-    **{name: f"egress.commands:{name}" for name in ("net", "allow")},
-    **{name: f"guard.commands:{name}" for name in ("review", "copy")},
-    **{name: f"bridges.commands:{name}" for name in ("forward", "publish")},
-    **{name: f"commands.{name}:{name}" for name in ("doctor", "verify", "history", "clean", "warm")},
-}
 
 
 def render(error: BaseException) -> int:
@@ -58,7 +43,8 @@ def afterwards(home: str, argument: object) -> None:
 def main(argv: list[str]) -> int:
     try:
         context = Context.here(*argv)
-        command = _load(_HOMES[context.words.command])
+        name = context.words.command
+        command = _load(COMMANDS[name].home if name in COMMANDS else f"commands.about:{name}")  # --help, --version
         finish_interrupted(context)
         try:
             status: int = command(context, list(context.words.rest))

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
-from fumehood import project, store, views
+from fumehood import messages, project, store, views
 from fumehood.context import Context
+from fumehood.errors import UsageError
 from fumehood.plan import Plan
+from fumehood.settings.trust import ProjectFile
 
 
 def _record(plan: Plan) -> Path:
@@ -31,6 +33,12 @@ def unseen(context: Context, plan: Plan) -> list[tuple[str, str]]:
 def accept(plan: Plan) -> None:
     rows = views.reach(plan)
     store.save(_record(plan), {"rows": sorted(_accepted(plan) | {*rows, *map(views.narrower, rows)})})
+
+
+def ask_trust(file: ProjectFile) -> None:
+    if not messages.confirm("Trust this file as it is now?"):
+        raise UsageError(f"{file.path} is not trusted", "edit it, or run `fumehood trust`") from None
+    file.trust()
 
 
 def root_to_offer(context: Context) -> Path | None:

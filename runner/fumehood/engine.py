@@ -5,6 +5,7 @@ import os
 import re
 import resource
 import subprocess
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -22,6 +23,7 @@ HOST_ALIASES = ("host.docker.internal", "host.containers.internal")
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _ENDPOINT_VARIABLES = ("DOCKER_", "CONTAINER_HOST", "CONTAINER_CONNECTION", "CONTAINERS_")
+_USAGE_ATTEMPTS = 6
 _PROBE_SECONDS = 120  # Podman does not answer while it commits a layer.
 
 
@@ -163,20 +165,28 @@ class Engine:
     def _volume_sizes(self) -> dict[str, int]:
         """Only `system df` knows, and podman prints it for people alone."""
         units = {"": 1, "k": 10**3, "M": 10**6, "G": 10**9, "T": 10**12}
-        rows = re.findall(
-            r"^(\S+) +\d+ +([\d.]+)([kMGT]?)B *$", self.run("system", "df", "-v", check=False).stdout, re.M
-        )
+        for attempt in range(_USAGE_ATTEMPTS):  # It fails while another runs, or if a container goes meanwhile.
+            time.sleep(0.5 * attempt)
+            if not (usage := self.run("system", "df", "-v", check=False)).returncode:
+                break
+        rows = re.findall(r"^(\S+) +\d+ +([\d.]+)([kMGT]?)B *$", usage.stdout, re.M)
         return {name: int(float(number) * units[unit]) for name, number, unit in rows}
 
     def size(self, kind: str, name: str) -> int | None:
+        if kind == "volume" and self.facts.keeps_id and not self.facts.remote:  # The files are the user's own.
+            return store.folder_size(Path(self.facts.volumes, name))
         if kind == "volume":
             return self._volume_sizes.get(name)
         question = ["--format={{.Size}}"] if kind == "image" else ["--size", "--format={{.SizeRw}}"]
         answer = self.run(kind, "inspect", *question, name, check=False).stdout.strip()
         return int(answer) if answer.isdigit() else None
 
-    def remove_container(self, name: str) -> None:
-        self.run("rm", "--force", *(["--time=0"] if self.name == "podman" else []), name, check=False, timeout=30)
+    def remove_container(self, name: str) -> bool:
+        at_once = ["--time=0"] if self.name == "podman" else []
+        return self.run("rm", "--force", *at_once, name, check=False, timeout=30).returncode == 0
+
+    def answers(self) -> bool:
+        return self.run("version", check=False, timeout=30).returncode == 0
 
     def end_half_made(self, name: str) -> None:
         """Podman, killed while it makes a container, forgets the processes that it has started for it."""

@@ -1,8 +1,11 @@
 """Gets a sandbox running, whatever that takes, and finds and stops the running ones."""
 
+import json
+import os
+import signal
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +23,7 @@ from fumehood.rendezvous import Channel
 T = TypeVar("T")
 _ATTEMPTS = 5
 _ANSWER_SECONDS = 5
+_HUNG_SECONDS = 10
 _STOP_SECONDS = 60
 
 
@@ -91,13 +95,21 @@ def _ask(path: str, seconds: float, *question: Any) -> tuple[Any, ...]:
         keeper.close()
 
 
+def _keepers(dirs: Dirs, project: Path | None) -> dict[str, start.LockNote]:
+    """By control socket. A note's process is the keeper for as long as that socket is open."""
+    found = {}
+    for socket in rendezvous.control_sockets(str(dirs.runtime)):
+        with suppress(OSError, ValueError, TypeError):
+            note = start.LockNote(*json.loads(Path(socket).with_suffix(".lock").read_bytes()))
+            if note.owner == dirs.owner and (project is None or note.project == str(project)):
+                found[socket] = note
+    return found
+
+
 def running(dirs: Dirs, project: Path | None = None) -> dict[str, dict[str, Any]]:
     """Each sandbox's status, by its control socket."""
-    tag = f"/{rendezvous.folder_tag(str(project))}-" if project else ""
-    sockets = [path for path in rendezvous.control_sockets(str(dirs.runtime)) if tag in path]
-    found = {path: answer[1] for path in sockets if (answer := _ask(path, _ANSWER_SECONDS, "status"))[0] == "status"}
-    ours = {path: status for path, status in found.items() if status["owner"] == dirs.owner}
-    return {path: status for path, status in ours.items() if project is None or status["project"] == str(project)}
+    answers = {socket: _ask(socket, _ANSWER_SECONDS, "status") for socket in _keepers(dirs, project)}
+    return {socket: answer[1] for socket, answer in answers.items() if answer[0] == "status"}
 
 
 def ask_service(socket: str, service: str, *question: Any) -> Any:
@@ -112,11 +124,24 @@ def stop_one(socket: str) -> None:
     _ask(socket, _STOP_SECONDS, "stop")
 
 
-def stop(dirs: Dirs, project: Path | None = None) -> list[dict[str, Any]]:
-    """Returns when their containers have gone."""
+def _stop_or_kill(socket: str, note: start.LockNote) -> bool:
+    """False if it had gone already. A sandbox whose keeper is killed ends by itself."""
+    if _ask(socket, _HUNG_SECONDS, "status")[0] == "status":
+        stop_one(socket)
+        return True
+    if (hung := Channel.to(socket)) is None:
+        return False
+    with closing(hung), suppress(OSError):
+        if Path(socket).with_suffix(".lock").read_bytes() == note.encode():  # And not a successor's.
+            os.kill(note.keeper, signal.SIGKILL)
+    return True
+
+
+def stop(dirs: Dirs, project: Path | None = None) -> list[str]:
+    """Returns their projects, once their containers have gone."""
     from concurrent.futures import ThreadPoolExecutor
 
-    found = running(dirs, project)
+    found = _keepers(dirs, project)
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(stop_one, found))
-    return list(found.values())
+        stopped = pool.map(_stop_or_kill, found, found.values())
+        return [note.project for note, was_running in zip(found.values(), stopped, strict=True) if was_running]

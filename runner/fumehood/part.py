@@ -9,10 +9,7 @@ if TYPE_CHECKING:
 
 
 class Part(Protocol):
-    """Frozen, with a stable repr and no secret in it: launches share a sandbox only if their parts are equal.
-
-    It may also have `head_start()`, which the keeper runs in a thread while the container boots.
-    """
+    """Frozen, with a stable repr and no secret in it: launches share a sandbox only if their parts are equal."""
 
     def reach(self) -> list[tuple[str, str]]:
         """What it gives the sandbox, for the summary that the user accepts."""
@@ -24,4 +21,4 @@ class Part(Protocol):
         """Runs in the launcher, just before the engine starts."""
 
     def services(self, running: "Running") -> "list[Service]":
-        """Runs in the keeper. Import the services here, so that launchers never do."""
+        """Runs in the keeper, while the container boots. Import the services here, so that launchers never do."""

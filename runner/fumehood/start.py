@@ -1,6 +1,7 @@
 """Starts a sandbox: the engine first, as it takes longest, and then the keeper that inherits it."""
 
 import _socket
+import json
 import os
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from fumehood.plan import Plan
 from fumehood.rendezvous import Channel
 
 _WAITING_LAUNCHES = 512
-_PATIENCE_SECONDS = 60
+_PATIENCE_SECONDS = 90
 
 
 class Handover(NamedTuple):
@@ -31,6 +32,17 @@ class Handover(NamedTuple):
     lock: int
     control: int
     stream: int
+
+
+class LockNote(NamedTuple):
+    """What a keeper's lock holds, so that the keeper can be found when it does not answer."""
+
+    keeper: int
+    owner: str
+    project: str
+
+    def encode(self) -> bytes:
+        return json.dumps(self).encode()
 
 
 def _prepare_state(context: Context, plan: Plan) -> None:
@@ -79,6 +91,7 @@ def _start(context: Context, plan: Plan, lock: int) -> None:
             pass_fds=inherited,
             start_new_session=True,
         )
+        os.write(lock, LockNote(keeper.pid, plan.dirs.owner, str(plan.project)).encode())
         import pickle  # Only now, as the engine had no need to wait for it.
 
         assert keeper.stdin
@@ -97,6 +110,7 @@ def keeper_for(context: Context, plan: Plan) -> Channel:
         if lock := store.try_lock(plan.runtime_file("lock")):
             with lock:
                 try:
+                    lock.truncate(0)  # A keeper that was killed left its note.
                     _start(context, plan, lock.fileno())
                 except BaseException:
                     plan.runtime_file("lock").unlink()

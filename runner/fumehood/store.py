@@ -4,7 +4,7 @@ import fcntl
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,6 +19,27 @@ def make_private(folder: Path) -> Path:
         make_private(folder.parent)
         folder.mkdir(0o700, exist_ok=True)
     return folder
+
+
+def folder_size(top: Path) -> int:
+    total = 0
+    for folder, _, files in os.walk(top):
+        for file in files:
+            with suppress(OSError):
+                total += os.lstat(os.path.join(folder, file)).st_size
+    return total
+
+
+def remove_folder(top: Path) -> None:
+    """If it is there. A sandbox may have made folders in it read-only."""
+    import shutil
+
+    for folder, children, _ in os.walk(top):
+        for child in (Path(folder, name) for name in children):
+            if not child.is_symlink():
+                child.chmod(0o700)
+    with suppress(FileNotFoundError):
+        shutil.rmtree(top)
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:

@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fumehood.commands import COMMANDS
 from fumehood.errors import UsageError
 from fumehood.settings.sources import DECLARED
-from fumehood.settings.words import COMMANDS, split
+from fumehood.settings.words import split
 
 FLAGS = [setting.flag for setting in DECLARED.values()]
 any_words = st.lists(st.one_of(st.text(), st.sampled_from([*FLAGS, *COMMANDS, "--", "--help", "--ro=false"])))

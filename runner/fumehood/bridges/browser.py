@@ -1,11 +1,9 @@
 """The door to the host's browser. Every sandbox has it, so the rest is loaded only when somebody knocks."""
 
 import threading
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from fumehood.bridges.door import Counter
-from fumehood.errors import SandboxError
+from fumehood.keeper.door import Counter
 from fumehood.keeper.service import Joining, Running
 
 if TYPE_CHECKING:
@@ -19,13 +17,6 @@ class Browser(Counter):
         super().__init__(running)
         self._visits: Visits | None = None
         self._loading = threading.Lock()
-
-    def forward(self) -> None:
-        threading.Thread(target=self._forward_meanwhile, daemon=True).start()
-
-    def _forward_meanwhile(self) -> None:
-        with suppress(SandboxError):  # The stand-in then says that there is no browser.
-            super().forward()
 
     def close(self) -> None:
         super().close()

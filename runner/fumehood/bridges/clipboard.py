@@ -5,9 +5,9 @@ import sys
 import threading
 from contextlib import suppress
 
-from fumehood.bridges.door import Counter
 from fumehood.context import Context
 from fumehood.errors import UsageError
+from fumehood.keeper.door import Counter
 from fumehood.keeper.service import Joining
 
 LARGEST_IMAGE = 20 << 20

@@ -7,10 +7,10 @@ import subprocess
 from contextlib import suppress
 
 from fumehood.bridges import git_signing
-from fumehood.bridges.door import Counter
 from fumehood.bridges.signing import Key
 from fumehood.engine import last_words
 from fumehood.errors import FumehoodError, UsageError
+from fumehood.keeper.door import Counter
 from fumehood.keeper.service import Joining, Running
 
 LARGEST_OBJECT = 128 << 10

@@ -19,10 +19,10 @@ from websockets.sync.client import connect
 from websockets.sync.connection import Connection
 from websockets.sync.server import ServerConnection, unix_serve
 
-from fumehood.bridges.door import Door
 from fumehood.bridges.ide_filter import IdeFilter, Routed, is_visible
 from fumehood.bridges.ide_lock import launching_ide
 from fumehood.errors import SandboxError
+from fumehood.keeper.door import Door
 from fumehood.keeper.service import Joining, Running
 from fumehood.untrusted import Tree
 
@@ -49,12 +49,18 @@ class Ide(Door):
         self._config = Tree(Path(running.plan.mount("config").source))
 
     def forward(self) -> None:
-        """Not at the IDE's own port, which is taken where the network is the host's."""
+        """That waits for `open`, where a busy port can be passed over."""
+
+    def open(self) -> None:
+        self._port = self._port or self._forward_port()
+        super().open()
+
+    def _forward_port(self) -> int:
+        """Not the IDE's own, which is taken where the network is the host's."""
         for port in random.sample(_PORTS, 5):
             with suppress(SandboxError):
                 self.running.link.forward(f"-R127.0.0.1:{port}:{self.host_end}")
-                self._port = port
-                return
+                return port
         raise SandboxError("the link could not forward a port for the IDE", "start with --no-ide")
 
     def join(self, session: Joining) -> None:

@@ -49,10 +49,6 @@ class Bridges(NamedTuple):
         if self.signing_key:
             signing.require_trust(self.signing_key, context)
 
-    def head_start(self) -> None:
-        for module in ("services", *["browser"] * self.browser):
-            __import__(f"fumehood.bridges.{module}")
-
     def services(self, running: "Running") -> "list[Service]":
         from fumehood.bridges.services import services_for
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import BinaryIO
 
-from fumehood.bridges.door import Door
 from fumehood.bridges.ssh_config import SshConfig
 from fumehood.bridges.ssh_keys import fingerprint
 from fumehood.errors import UsageError
+from fumehood.keeper.door import Door
 from fumehood.keeper.service import Joining, Running
 
 FAILURE, LIST, IDENTITIES, SIGN, EXTENSION = (bytes([number]) for number in (5, 11, 12, 13, 27))

@@ -5,10 +5,10 @@ import shutil
 import textwrap
 
 from fumehood import __version__
+from fumehood.commands import COMMANDS
 from fumehood.commands.parsing import parser
 from fumehood.context import Context
 from fumehood.settings.sources import DECLARED
-from fumehood.settings.words import COMMANDS
 
 _INTRODUCTION = """\
 Usage: fumehood [OPTION | CLAUDE ARGUMENT]...
@@ -19,6 +19,7 @@ Options that widen the sandbox go before Claude Code's first argument. After `--
 is Claude Code's: `fumehood -- --help` shows its own help.
 """
 _COLUMN = 26
+_SUMMARIES = {name: command.summary for name, command in COMMANDS.items()}
 
 
 def _section(title: str, rows: dict[str, str]) -> str:
@@ -36,7 +37,7 @@ def _section(title: str, rows: dict[str, str]) -> str:
 
 def help(context: Context, words: list[str]) -> int:
     options = {f"{setting.flag} {setting.metavar}".strip(): setting.help for setting in DECLARED.values()}
-    print(_INTRODUCTION, _section("Commands", COMMANDS), _section("Options", options), sep="\n")
+    print(_INTRODUCTION, _section("Commands", _SUMMARIES), _section("Options", options), sep="\n")
     print("Each option is also a FUMEHOOD_* variable and a key in config.toml; see `fumehood config`.")
     return 0
 
@@ -70,7 +71,7 @@ def _zsh() -> str:
 
 
 def _fish() -> str:
-    rows = [["-n", "__fish_use_subcommand", "-a", name, "-d", text] for name, text in COMMANDS.items()]
+    rows = [["-n", "__fish_use_subcommand", "-a", name, "-d", text] for name, text in _SUMMARIES.items()]
     for setting in DECLARED.values():
         name = ["-l", setting.flag[2:]] if setting.flag.startswith("--") else ["-s", setting.flag[1:]]
         value = ["-xa", _choices()[setting.flag]] if setting.flag in _choices() else ["-r"] * bool(setting.metavar)

@@ -1,7 +1,6 @@
 """`clean`: lists and deletes what fumehood stored. In the engines, it touches only what carries our label."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -23,33 +22,20 @@ class Stored(NamedTuple):
     engine: Engine | None
     kind: str  # container, volume, image or folder: the order in which they can go.
     name: str
+    running: bool = False
 
     def size(self) -> int | None:
-        if self.engine:
-            return self.engine.size(self.kind, self.name)
-        total = 0
-        for folder, _, files in os.walk(self.name):
-            for file in files:
-                with suppress(OSError):
-                    total += os.lstat(os.path.join(folder, file)).st_size
-        return total
+        if self.running:  # It goes by itself, and an engine takes a second to measure one.
+            return None
+        return self.engine.size(self.kind, self.name) if self.engine else store.folder_size(Path(self.name))
 
     def delete(self) -> None:
         if self.engine is None:
-            _remove_folder(self.name)
+            store.remove_folder(Path(self.name))
         elif self.kind == "container":
             self.engine.remove_container(self.name)
         else:
             self.engine.run(self.kind, "rm", self.name)
-
-
-def _remove_folder(top: str) -> None:
-    """The sandbox may have made folders in it read-only."""
-    for folder, children, _ in os.walk(top):
-        for child in (Path(folder, name) for name in children):
-            if not child.is_symlink():
-                child.chmod(0o700)
-    shutil.rmtree(top)
 
 
 def _in_engine(context: Context, engine: Engine) -> Iterator[Stored]:
@@ -57,7 +43,8 @@ def _in_engine(context: Context, engine: Engine) -> Iterator[Stored]:
         for item in engine.labelled(kind, container.owner_label(context.dirs)):
             project = unquote(labels_of(item).get(container.PROJECT_LABEL, ""))
             what = "container" if kind == "container" else "home folder" if project else "shared package caches"
-            yield Stored(what, project, engine, kind, item["Name"].lstrip("/"))
+            running = item.get("State", {}).get("Running", False)
+            yield Stored(what, project, engine, kind, item["Name"].lstrip("/"), running)
     built = store.load(ledger_file(context.dirs, engine.name)).get("made", [])
     for volume in engine.labelled("volume", {f"{LABEL}.downloads": "true"}) if built else ():
         yield Stored("downloads", "", engine, "volume", volume["Name"])
@@ -98,7 +85,8 @@ def _describe(context: Context, items: list[Stored]) -> tuple[list[dict[str, obj
         gone = " (gone)" if item.project and not os.path.exists(item.project) else ""
         project = views.short(item.project, context.dirs.home) + gone if item.project else "-"
         where = f"{engine} {item.name}" if engine else views.short(item.name, context.dirs.home)
-        rows.append((project, item.what, "?" if size is None else show_size(size), where))
+        unknown = "running" if item.running else "?"
+        rows.append((project, item.what, unknown if size is None else show_size(size), where))
     return records, views.table(rows) if items else "nothing is stored"
 
 

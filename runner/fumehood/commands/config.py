@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from fumehood import messages, store, views
+from fumehood import consent, messages, store, views
 from fumehood.commands.parsing import parser, reporting_parser, show
 from fumehood.context import Context
 from fumehood.errors import UsageError
@@ -75,8 +75,9 @@ def trust(context: Context, words: list[str]) -> int:
     messages.say(f"{file.path} asks for{trusting.listing(asked)}")
     if context.user_settings.dry_run:
         return 0
-    if messages.has_terminal() and not messages.confirm("Trust this file as it is now?"):
-        raise UsageError(f"{file.path} is not trusted")
-    file.trust()
+    if messages.has_terminal():
+        consent.ask_trust(file)
+    else:
+        file.trust()
     messages.say("trusted")
     return 0

@@ -26,20 +26,21 @@ def _plan(context: Context) -> Plan:
         if not consent.can_ask(context):
             raise
         messages.say(error.problem)
-        if not messages.confirm("Trust this file as it is now?"):
-            raise UsageError(f"{error.file.path} is not trusted", "edit it, or run `fumehood trust`") from None
-        error.file.trust()
+        consent.ask_trust(error.file)
         return lifecycle.plan_for(context)
 
 
-def _offer_grants(context: Context) -> None:
+def _offer_grants(context: Context) -> bool:
+    """Whether the user took any."""
     from fumehood.bridges.needs import evident_needs
 
-    answered = offered.answers(context.project, context.dirs)
+    answered, taken = offered.answers(context.project, context.dirs), False
     for key, reason in evident_needs(context):
         if key not in answered and key not in context.settings.sources:
             granted = messages.confirm(f"{reason[0].upper()}{reason[1:]}. Grant --{key} in this project?")
             offered.remember(context.project, context.dirs, key, granted)
+            taken |= granted
+    return taken
 
 
 def _point_out_secrets(context: Context, plan: Plan) -> None:
@@ -88,8 +89,7 @@ def launch(context: Context, words: list[str]) -> int:
         _print_plan(context, plan)
         return 0
     request.make_request(context, plan)  # For its errors, which a keeper leaves to us.
-    if consent.unseen(context, plan) and not context.settings.yes:
-        _offer_grants(context)
+    if consent.unseen(context, plan) and not context.settings.yes and _offer_grants(context):
         context = Context(context.call)
         plan = _plan(context)
     _get_consent(context, plan)

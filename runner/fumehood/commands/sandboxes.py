@@ -41,11 +41,11 @@ def stop(context: Context, words: list[str]) -> int:
     options.add_argument("--all", action="store_true", help="those of every project")
     project = None if options.parse_args(words).all else context.project
     if context.user_settings.dry_run:
-        verb, found = "would stop", list(lifecycle.running(context.dirs, project).values())
+        verb, found = "would stop", [one["project"] for one in lifecycle.running(context.dirs, project).values()]
     else:
         verb, found = "stopped", lifecycle.stop(context.dirs, project)
-    for one in found:
-        messages.say(f"{verb} the sandbox of {views.short(one['project'], context.dirs.home)}")
+    for place in found:
+        messages.say(f"{verb} the sandbox of {views.short(place, context.dirs.home)}")
     if not found:
         messages.say("no sandbox is running" + (" for this project" if project else ""))
     return 0

@@ -48,11 +48,6 @@ class Egress(NamedTuple):
     def prepare(self, context: Context, plan: Plan) -> None:
         pass
 
-    def head_start(self) -> None:
-        from fumehood.egress.service import head_start
-
-        head_start(self)
-
     def services(self, running: "Running") -> "list[Service]":
         from fumehood.egress.service import EgressService
 

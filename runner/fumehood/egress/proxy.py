@@ -22,6 +22,7 @@ from fumehood.egress.seats import Seat, Seats, too_many
 from fumehood.egress.traffic import Row, Traffic
 from fumehood.egress.vault import Vault
 from fumehood.egress.wire import Peer
+from fumehood.keeper import lines
 from fumehood.settings.values import Destination
 from fumehood.variables import Endpoint
 
@@ -47,26 +48,16 @@ class Proxy:
 
     def listen(self, path: Path, only: Destination | None = None) -> None:
         """With `only`, each connection is taken as a tunnel to there."""
-        path.unlink(missing_ok=True)
-        listener = socket.socket(socket.AF_UNIX)
-        listener.bind(str(path))
-        listener.listen(_BACKLOG)
-        threading.Thread(target=self._accept, args=(listener, only), daemon=True).start()
+        lines.accept_all(lines.listen(path, _BACKLOG), lambda connection: self._admit(connection, only))
 
-    def _accept(self, listener: socket.socket, only: Destination | None) -> None:
-        while True:
-            try:
-                connection, _ = listener.accept()
-            except OSError:
-                time.sleep(0.1)  # Out of descriptors, for now.
-                continue
-            if self.is_open and (seat := self.seats.take(connection)):
-                threading.Thread(target=_Visit(self, seat).attend, args=(only,), daemon=True).start()
-                continue
-            with connection, suppress(OSError):
-                if self.is_open:
-                    self.traffic.refused(None, too_many())
-                    connection.send(too_many().response(), socket.MSG_DONTWAIT)
+    def _admit(self, connection: socket.socket, only: Destination | None) -> None:
+        if self.is_open and (seat := self.seats.take(connection)):
+            threading.Thread(target=_Visit(self, seat).attend, args=(only,), daemon=True).start()
+            return
+        with connection, suppress(OSError):
+            if self.is_open:
+                self.traffic.refused(None, too_many())
+                connection.send(too_many().response(), socket.MSG_DONTWAIT)
 
 
 def _place(text: bytes, default_port: int | None) -> Destination:

@@ -19,7 +19,8 @@ from fumehood.egress.policy import Policy
 from fumehood.egress.proxy import Proxy
 from fumehood.egress.registries import Registries, mirrors
 from fumehood.egress.traffic import last_log
-from fumehood.errors import FumehoodError, UsageError
+from fumehood.errors import UsageError
+from fumehood.furnish.surroundings import ALL_CAS, PRIVATE_CAS
 from fumehood.keeper.service import Joining, Running, Service
 from fumehood.plan import is_loopback
 from fumehood.settings.values import Destination
@@ -29,22 +30,6 @@ PORT = 31280
 _COMMAND_SECONDS = 30
 _NAMED_AT_EXIT = 5
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
-
-# A keeper has one sandbox, so it has one of each. They are made while the container boots.
-_making = threading.Lock()
-_roots = Roots()
-_make_authority = cache(Authority)
-
-
-def _authority() -> Authority:
-    with _making:
-        return _make_authority()
-
-
-def head_start(part: Egress) -> None:
-    if part.keys or part.secrets:
-        _authority()
-        _roots.verifier()
 
 
 def _in_background(work: Callable[[], object]) -> None:
@@ -72,7 +57,9 @@ class EgressService(Service):
     def __init__(self, running: Running, part: Egress) -> None:
         self._running, self._part = running, part
         self._policy = Policy(part.network, running.plan.allowed)
-        self._proxy = Proxy(self._policy, _roots, self._server_for)
+        self._roots = Roots()
+        self._making, self._make_authority = threading.Lock(), cache(Authority)
+        self._proxy = Proxy(self._policy, self._roots, self._server_for)
         self._one_at_a_time = threading.Lock()
         self._forwarded: set[int | None] = set()
         self._bundles: tuple[bytes, bytes] | None = None
@@ -85,12 +72,16 @@ class EgressService(Service):
         self._url = f"http://{login}{'@' if login else ''}127.0.0.1:{self._port}"
         self._registries = Registries(running, self._proxy.dialler)
         self._policy.is_registry = self._registries.includes
-        if self._policy.by_name:
-            _in_background(self._registries.load)
-        _in_background(self._forward_early)
+        self._forward(self._port)
+        if part.keys or part.secrets:
+            _in_background(self._authority)
+
+    def _authority(self) -> Authority:
+        with self._making:
+            return self._make_authority()
 
     def _server_for(self, host: str) -> ssl.SSLContext:
-        return _authority().server(host, self._running.plan.dirs.runtime)
+        return self._authority().server(host, self._running.plan.dirs.runtime)
 
     def _forward(self, port: int | None, only: Destination | None = None) -> None:
         """A forward stays for the sandbox's life, as making one takes a run of ssh. The proxy itself closes."""
@@ -100,12 +91,10 @@ class EgressService(Service):
             self._running.link.forward(f"-R{port}:{path}")
             self._forwarded.add(port)
 
-    def _forward_early(self) -> None:
-        with self._one_at_a_time, suppress(FumehoodError):  # `join` tries again, and reports it.
-            self._forward(self._port)
-
     def open(self) -> None:
         self._proxy.is_open = True
+        if self._policy.by_name:
+            _in_background(self._registries.load)
 
     def close(self) -> None:
         proxy, plan = self._proxy, self._running.plan
@@ -146,7 +135,6 @@ class EgressService(Service):
                 session.env[name] = self._proxy.vault.hold(name, value, wanted[name], renew)
             self._proxy.dialler.follow(own)
             policy.implied |= {*self._claude_hosts(session, values), *mirrors(session.env), *(e.place for e in guarded)}
-            self._forward(self._port)
             if gateway:
                 policy.gateways |= {gateway.place}
                 if is_loopback(gateway.place) and part.network != "host":
@@ -164,18 +152,17 @@ class EgressService(Service):
         return presets.CLAUDE_DOWNLOADS + (() if elsewhere else presets.CLAUDE_ACCOUNT)
 
     def _trust(self, session: Joining, *, decrypts: bool) -> None:
-        private = f"{inside.BRIEF}/ca.pem" in session.env.values()
-        if _roots.use(self._running.plan.brief / "ca.pem" if private else None):
+        brief, private = self._running.plan.brief, f"{inside.BRIEF}/{ALL_CAS}" in session.env.values()
+        if self._roots.use(brief / ALL_CAS if private else None):
             self._bundles = None
-            if decrypts:
-                _in_background(_roots.verifier)
         if decrypts:
-            if not _roots.pem:
+            if not self._roots.pem:
                 hint = "install ca-certificates, or name a bundle in SSL_CERT_FILE"
                 raise UsageError("this machine has no CA certificates to check a secret's host against", hint)
             if self._bundles is None:
-                bundle = _authority().pem + _roots.pem
-                self._bundles = bundle, bundle if private else _authority().pem
+                ours = self._authority().pem
+                self._bundles = ours + self._roots.pem, ours + ((brief / PRIVATE_CAS).read_bytes() if private else b"")
+                _in_background(self._roots.verifier)
             clients.trust(session, *self._bundles)
 
     def _keep_subscription_out(self, session: Joining) -> None:

@@ -23,7 +23,8 @@ SETTINGS, STATE = "settings.json", ".claude.json"
 PLUGIN_LISTS = ("plugins/installed_plugins.json", "plugins/known_marketplaces.json")
 MOST_FILES, MOST_BYTES = 50_000, 1 << 30
 _FOLDERS = ("rules", "skills", "commands", "agents", "hooks", "output-styles", "themes", "plugins")
-_PRIVATE = (".credentials.json", STATE, SETTINGS, "projects", "history.jsonl", "backups", "plugins/data")
+_PLUGIN_STATE = ("plugins/data/", "plugins/store/")  # Written as they run, in any project.
+_PRIVATE = (".credentials.json", STATE, SETTINGS, "projects", "history.jsonl", "backups", *_PLUGIN_STATE)
 _PREFERENCES = (
     *("hasCompletedOnboarding", "lastOnboardingVersion", "theme", "editorMode", "verbose", "autoCompactEnabled"),
     *("preferredNotifChannel", "shiftEnterKeyBindingInstalled", "bypassPermissionsModeAccepted"),
@@ -73,7 +74,7 @@ class HostSetup:
 
     def files(self) -> dict[str, Source]:
         listed = islice(self._listing(), MOST_FILES + 1)
-        files = {name: source for name, source in listed if not name.startswith(("plugins/data/", *PLUGIN_LISTS))}
+        files = {name: source for name, source in listed if not name.startswith((*_PLUGIN_STATE, *PLUGIN_LISTS))}
         if len(files) > MOST_FILES or sum(source.size for source in files.values()) > MOST_BYTES:
             problem = f"{self._named} holds over {MOST_FILES} files or {MOST_BYTES >> 30} GiB of skills and plugins"
             raise UsageError(problem, "look for a link to a large folder, or start with --no-import")

@@ -12,6 +12,7 @@ from fumehood.furnish.files import Source, UserFiles
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO")
 TRUST_VARIABLES = (*_CA_VARIABLES, "PIP_CERT", "CARGO_HTTP_CAINFO", "DENO_CERT")
 SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem")
+ALL_CAS, PRIVATE_CAS = "ca.pem", "private-ca.pem"  # In the brief.
 _ADDED_BY_ADMIN = ("/usr/local/share/ca-certificates", "/etc/pki/ca-trust/source/anchors")
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 _TERMINFO = ("/etc/terminfo", "/lib/terminfo", "/usr/share/terminfo", "/usr/local/share/terminfo")
@@ -43,6 +44,11 @@ def terminal(context: Context, files: UserFiles) -> Provided:
     return Provided({}, {})
 
 
+def _bundle(sources: list[Source | None]) -> bytes:
+    found = [pem for source in dict.fromkeys(sources) if source for pem in _CERTIFICATE.findall(source.read())]
+    return b"\n".join(dict.fromkeys(found)) + b"\n"
+
+
 class Authorities:
     """Only certificates are taken from these files, never a private key that is kept beside them."""
 
@@ -59,9 +65,11 @@ class Authorities:
             return Provided({}, {})
         sources = [*named, *added, *map(files.file, SYSTEM_BUNDLES)]
         if sources != self._sources:
-            found = [pem for source in dict.fromkeys(sources) if source for pem in _CERTIFICATE.findall(source.read())]
-            env = dict.fromkeys(TRUST_VARIABLES, f"{inside.BRIEF}/ca.pem")
-            self._sources, self._provided = sources, Provided({"ca.pem": b"\n".join(dict.fromkeys(found)) + b"\n"}, env)
+            env = dict.fromkeys(TRUST_VARIABLES, f"{inside.BRIEF}/{ALL_CAS}")
+            # Node has the public ones, and reading them again would slow each start of Claude Code.
+            env["NODE_EXTRA_CA_CERTS"] = f"{inside.BRIEF}/{PRIVATE_CAS}"
+            bundles = {ALL_CAS: _bundle(sources), PRIVATE_CAS: _bundle([*named, *added])}
+            self._sources, self._provided = sources, Provided(bundles, env)
         return self._provided
 
 

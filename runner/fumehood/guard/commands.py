@@ -10,7 +10,7 @@ from fumehood.context import Context
 from fumehood.engine import working_engines
 from fumehood.errors import FumehoodError, UsageError
 from fumehood.guard import applying, claims
-from fumehood.guard.copying import Copy, copies, remove_folder
+from fumehood.guard.copying import Copy, copies
 from fumehood.guard.review import review
 from fumehood.mounts import copy_volumes
 from fumehood.settings.declare import suggestion
@@ -87,7 +87,7 @@ def _drop(one: Copy, given: argparse.Namespace) -> None:
     for socket in claims.sockets_using(context.dirs.runtime, one.files):
         lifecycle.stop_one(socket)
     (one.folder / "copy.json").unlink()
-    remove_folder(one.folder)
+    store.remove_folder(one.folder)
     for engine in working_engines(context.programs, context.dirs):
         for volume in engine.labelled("volume", container.owner_label(context.dirs)):
             if volume["Name"].startswith(copy_volumes(context.dirs, context.project, one.name)):

@@ -11,7 +11,7 @@ import re
 import shutil
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +29,7 @@ from fumehood.plan import Plan
 
 # A copy's files have new inodes, and keep their times and sizes. This spares git from reading them all again.
 _QUICK_STATUS = "[core]\n\tcheckStat = minimal\n\ttrustctime = false\n"
+_NEW_FILES = ("ls-files", "-z", "--others", "--exclude-standard")
 _NOT_COPIED = ("objects", "worktrees", "index.lock", "commondir", "gitdir", "locked", "gc.pid")
 
 
@@ -56,7 +57,10 @@ class Copy:
 
     def _snapshot(self, also: Sequence[str] = ()) -> tuple[str, list[str]]:
         """The files as a tree, and the repositories among them. `git add` would run git in those."""
-        listed = self.git.names("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+        changed = ("diff-files", "-z", "--name-only", "--ignore-submodules=dirty")
+        with ThreadPoolExecutor() as pool:
+            found = pool.map(lambda words: self.git.names(*words), (changed, _NEW_FILES))
+            listed = [name for names in found for name in names]
         names = dict.fromkeys(name for name in (*also, *listed) if not name.endswith("/"))
         site = Site(self.files)
         gone = [name for name in names if not _is_file(site.stat(name))]
@@ -73,7 +77,7 @@ class Copy:
 
     def offering(self, tip: str, *, with_sandboxes_objects: bool = False) -> Path:
         """A repository to fetch `work` from. Git's transport names each object by its content, and checks its form."""
-        remove_folder(self.folder / "view")
+        store.remove_folder(self.folder / "view")
         view = make_repository(self.folder / "view", sha256=len(tip) == 64)
         if with_sandboxes_objects:  # Plain files only: a link or an alternate could lead to another repository.
             for name in Site(self.files).names(".git/objects"):
@@ -148,7 +152,7 @@ class Copy:
             clone(checkout.common / "objects", self.folder / "objects", without=["info/alternates"], link=True)
             if (shallow := Site(checkout.common).read("shallow")) and shallow.is_plain:
                 (own / "shallow").write_bytes(shallow.data)
-            ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+            ignored = (*_NEW_FILES, "--ignored", "--directory")
             without = [*without, ".git", *(name.rstrip("/") for name in self.git_for(project).names(*ignored))]
         clone(project, self.files, without=set(without))
         if checkout:
@@ -164,13 +168,6 @@ def _is_file(status: os.stat_result | None) -> bool:
     return status is not None and status.st_mode >> 12 in (0o10, 0o12)  # Or a link.
 
 
-def remove_folder(top: Path) -> None:
-    from fumehood.commands.clean import Stored
-
-    with suppress(FileNotFoundError):
-        Stored("", "", None, "folder", str(top)).delete()
-
-
 def ensure_copy(context: Context, plan: Plan, hidden: Sequence[str]) -> None:
     name = context.settings.copy
     with store.locked(Copy(context, name).lock):
@@ -179,13 +176,13 @@ def ensure_copy(context: Context, plan: Plan, hidden: Sequence[str]) -> None:
             if seen := [path for path in hidden if path not in copy.record["hidden"] and Site(copy.files).stat(path)]:
                 raise UsageError(f"cannot hide {seen[0]}: the copy {name} already holds it", "start a new copy")
             return
-        remove_folder(copy.folder)
+        store.remove_folder(copy.folder)
         own = [place.name for place in foreign_environments(plan.project, plan.engine.arch)]
         try:
             copy.record["hidden"] = list(hidden)
             copy.make([*hidden, *own])
         except (OSError, FumehoodError) as error:
-            remove_folder(copy.folder)
+            store.remove_folder(copy.folder)
             raise FumehoodError(f"cannot copy the project: {error}", "mend that, or leave it out with --hide") from None
 
 

@@ -41,14 +41,12 @@ def _users_hooks_folders(context: Context) -> tuple[tuple[str, str], ...]:
 class Guard:
     """For one thread at a time."""
 
-    def __init__(
-        self, context: Context, root: Path, shared: "Guard | None" = None, survey: Survey | None = None
-    ) -> None:
+    def __init__(self, context: Context, root: Path, shared: "Guard | None" = None) -> None:
         """`shared` guards the repository, if the root is a linked worktree."""
         self.site = Site(root)
         self.programs = context.programs
         self.ledger = Ledger(context.dirs, root)
-        self.survey = survey or Survey(self.site)
+        self.survey = Survey(self.site)
         self.history = History(self.site, self.ledger.folder, context.programs)
         self.keep_permissions: Callable[[list[str]], None] | None = None
         self.post: BinaryIO | None = None

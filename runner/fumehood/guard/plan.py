@@ -64,13 +64,6 @@ class Apart(NamedTuple):
                 store.make_private(source)
         claims.stake(plan)
 
-    def head_start(self) -> None:
-        __import__("fumehood.guard.masks")
-        if self.roots:
-            from fumehood.guard.service import survey_early
-
-            survey_early(self.roots)
-
     def services(self, running: "Running") -> "list[Service]":
         from fumehood.guard.masks import Masks, Presence
 

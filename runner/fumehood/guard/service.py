@@ -16,8 +16,6 @@ from fumehood.guard.guard import Guard
 from fumehood.guard.hooks import OwnHooks
 from fumehood.guard.recovery import guard_folder, guarded_roots
 from fumehood.guard.report import summary
-from fumehood.guard.site import Site
-from fumehood.guard.survey import Survey
 from fumehood.keeper.service import Joining, Running, Service
 from fumehood.project import within
 from fumehood.untrusted import Tree
@@ -25,18 +23,6 @@ from fumehood.untrusted import Tree
 _RETRY_SECONDS = 0.1
 _LOOK_AGAIN_SECONDS = 1.0
 _GATHER_SECONDS = 0.002  # Lets a write finish, and makes one round of a burst of events.
-_surveys: dict[Path, Survey] = {}
-_surveying = threading.Lock()
-
-
-def survey_early(roots: tuple[Path, ...]) -> dict[Path, Survey]:
-    """Walks each folder once, for whichever thread asks first. It begins while the container boots."""
-    with _surveying:
-        for root in set(roots) - _surveys.keys():
-            survey = Survey(Site(root))
-            survey.refresh()
-            _surveys[root] = survey
-    return _surveys
 
 
 class GuardService(Service):
@@ -46,11 +32,10 @@ class GuardService(Service):
         self._running = running
         plan, context = running.plan, running.context
         repository = next((mount.target for mount in plan.mounts if mount.role == "git"), None)
-        surveys = survey_early(roots)
-        shared = Guard(context, repository, None, surveys[repository]) if repository in roots and repository else None
+        shared = Guard(context, repository) if repository in roots and repository else None
         self._guards = [shared] if shared else []
         for root in (root for root in roots if root != repository):
-            self._guards.append(Guard(context, root, shared if root == plan.project else None, surveys[root]))
+            self._guards.append(Guard(context, root, shared if root == plan.project else None))
         self._hooks: list[OwnHooks] = []
         for mount in (mount for mount in plan.mounts if mount.role == "hooks"):
             guard = next(guard for guard in self._guards if within(mount.target, guard.site.root))
@@ -63,6 +48,7 @@ class GuardService(Service):
         if new := [root for root in roots if root not in known]:
             store.save(guard_folder(plan.dirs, plan.project) / "roots.json", {"others": [*map(str, known[1:] + new)]})
         for guard in self._guards:
+            guard.survey.refresh()  # The one walk, while the container boots.
             guard.keep_permissions = self._keep_permissions
             threading.Thread(target=self._watch, args=(guard,), daemon=True).start()
         threading.Thread(target=self._patrol, daemon=True).start()

@@ -12,6 +12,7 @@ from fumehood.errors import UsageError
 from fumehood.image.builder import Builder
 from fumehood.image.choices import Choices
 from fumehood.image.ledger import Ledger
+from fumehood.image.log import Log
 from fumehood.image.spec import NO_EXTRAS, ImageSpec, files_under, image_spec
 from fumehood.image.stages import (
     INSTALLERS,
@@ -36,8 +37,7 @@ def ensure_image(context: Context, spec: ImageSpec, *, no_cache: bool = False) -
     if not context.engine.has_image(spec.ref):
         with build_lock(context) as ledger:
             if not context.engine.has_image(spec.ref):
-                _build(context, spec, ledger)
-                _prune(context, spec, ledger)
+                _prune(context, spec, ledger, _build(context, spec, ledger))
     return spec
 
 
@@ -48,10 +48,9 @@ def change_image(context: Context, change: Callable[[Choices], Choices], like: I
         spec = image_spec(context, choices=choices)
         if like:
             spec = ImageSpec.of(like.recipe._replace(refreshed=choices.refreshed))
-        if not context.engine.has_image(spec.ref):
-            _build(context, spec, ledger)
+        log = None if context.engine.has_image(spec.ref) else _build(context, spec, ledger)
         choices.save(context.dirs, context.project)
-        _prune(context, spec, ledger)
+        _prune(context, spec, ledger, log)
     return spec
 
 
@@ -73,7 +72,7 @@ def build_lock(context: Context) -> Iterator[Ledger]:
         yield Ledger(context)
 
 
-def _build(context: Context, spec: ImageSpec, ledger: Ledger) -> None:
+def _build(context: Context, spec: ImageSpec, ledger: Ledger) -> Log:
     recipe, engine = spec.recipe, context.engine
     for role in recipe.extras.roles:
         check_role(context, role)
@@ -87,8 +86,9 @@ def _build(context: Context, spec: ImageSpec, ledger: Ledger) -> None:
     if stages[-1].arch == engine.arch and recipe.claude_pin is not None:
         builder.log.write("finish", "TASK Prepare the image for its first run")
         engine.prepare_image(spec.ref)
-    builder.log.write("finish", "done")
+    builder.log.write("finish", "TASK Remove the images that this one replaces")
     say(f"[{builder.log.seconds:3.0f} s] built {spec.ref}")
+    return builder.log
 
 
 def check_role(context: Context, role: Path) -> None:
@@ -103,7 +103,7 @@ def check_role(context: Context, role: Path) -> None:
         raise UsageError(f"{role} is not an Ansible role", "a role has a file tasks/main.yml")
 
 
-def _prune(context: Context, spec: ImageSpec, ledger: Ledger) -> None:
+def _prune(context: Context, spec: ImageSpec, ledger: Ledger, log: Log | None) -> None:
     """An image is old once the same settings lead to another one. Other settings keep theirs."""
     recipe, native = spec.recipe, context.engine.arch
     has_own_packages = any(recipe.extras) and Choices.load(context.dirs, context.project).project_packages
@@ -121,3 +121,5 @@ def _prune(context: Context, spec: ImageSpec, ledger: Ledger) -> None:
     # A project with `no-extras` may be running the plain image without ever having built it.
     stages += image_stages(ImageSpec.of(recipe._replace(extras=NO_EXTRAS)), native)
     ledger.supersede(variant, dict.fromkeys(stage.ref for stage in stages))
+    if log:
+        log.write("finish", "done")

@@ -17,7 +17,7 @@ from fumehood.errors import FumehoodError, SandboxError
 from fumehood.keeper.firewall import Firewall
 from fumehood.keeper.launches import Launches
 from fumehood.keeper.lines import accept_in_threads
-from fumehood.keeper.link import Link
+from fumehood.keeper.link import UNANSWERED_SECONDS, Link
 from fumehood.keeper.occupancy import Occupancy
 from fumehood.keeper.service import Running
 from fumehood.keeper.services import services_for
@@ -33,7 +33,7 @@ class Keeper:
         self._started = time.time()
         plan, context = handover.plan, Context(handover.call)
         link = Link(plan, context.programs)
-        self._occupancy = Occupancy(link.sweep, handover.idle_timeout)
+        self._occupancy = Occupancy(link, handover.idle_timeout)
         engine = Engine(plan.engine, context.programs)
         self._running = Running(plan, handover.name, context, engine, link, self._occupancy.end)
         self._launches = Launches(self._running, self._occupancy)
@@ -64,9 +64,7 @@ class Keeper:
         stream = socket.socket(fileno=self._handover.stream)
         with suppress(OSError):  # The engine may have given up already.
             stream.sendall(" ".join(firewall.rules if firewall else ["none"]).encode() + b"\n")
-        for part in plan.parts:
-            if head_start := getattr(part, "head_start", None):
-                threading.Thread(target=head_start, daemon=True).start()
+        services = services_for(self._running)
         if not link.open(stream, self._launches.connected.set):
             said = plan.runtime_file("log").read_text(errors="replace").splitlines()
             cause = [line for line in said if not line.startswith(("kex_exchange", "Connection ", "banner exchange"))]
@@ -75,26 +73,37 @@ class Keeper:
             firewall.follow()
             self._occupancy.services.append(firewall)
         threading.Thread(target=self._end_with_link, daemon=True).start()
-        self._occupancy.services += services_for(self._running)
+        self._occupancy.services += services
 
     def _end_with_link(self) -> None:
         self._running.link.ended.wait()
-        self._occupancy.end(SandboxError("the sandbox's container ended", "run it again; see `fumehood doctor`"))
+        self._occupancy.container_ended()
 
     def _stop(self) -> None:
         self._occupancy.end(SandboxError("the sandbox was stopped"))
 
-    def _take_down(self) -> None:
-        plan, name, _, engine, link, _ = self._running
-        plan.runtime_file("ctl").unlink(missing_ok=True)
-        link.close()
-        # The engine is asked too, in case the link went and the container did not.
-        if plan.keep_container:
-            engine.run("kill", name, check=False, timeout=30)
-        else:
-            engine.remove_container(name)
+    def _end_container(self) -> None:
+        """The link may have gone, and the container not. The guard stays on duty until this returns."""
+        plan, name, _, engine, _, _ = self._running
+
+        def end() -> bool:
+            if plan.keep_container:
+                return engine.run("kill", name, check=False, timeout=30).returncode == 0
+            return engine.remove_container(name)
+
+        ended, deadline = end(), time.monotonic() + UNANSWERED_SECONDS
         if self._launches.failure:
             engine.end_half_made(name)
+        elif not (ended or engine.answers()):
+            while time.monotonic() < deadline and not engine.answers():
+                time.sleep(1)
+            end()
+
+    def _take_down(self) -> None:
+        plan, link = self._running.plan, self._running.link
+        plan.runtime_file("ctl").unlink(missing_ok=True)
+        link.close()
+        self._end_container()
         self._occupancy.close_services()
         shutil.rmtree(plan.brief, ignore_errors=True)
         lock = plan.runtime_file("lock")
@@ -144,7 +153,6 @@ class Keeper:
         return {
             "project": str(plan.project),
             "id": plan.id,
-            "owner": plan.dirs.owner,
             "container": self._running.name,
             "engine": plan.engine.name,
             "keeper": os.getpid(),

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from fumehood import consent, request, views
+from fumehood.commands import LAUNCHES
 from fumehood.context import Call, Context
 from fumehood.errors import FumehoodError, SandboxError
 from fumehood.furnish.furnisher import Furnisher
@@ -17,7 +18,6 @@ from fumehood.messages import harmless
 from fumehood.plan import Plan
 from fumehood.rendezvous import BUILD, Channel
 from fumehood.request import Request
-from fumehood.settings.words import LAUNCHES
 
 # The command gets this long to end after its launcher has gone; then the session counts as over.
 _HANG_UP_SECONDS = 5
@@ -61,7 +61,7 @@ class Launches:
         if not self.await_link(launcher):
             return None
         try:
-            with self._occupancy.session(context.settings.idle_timeout):
+            with self._occupancy.session(context.settings.idle_timeout, is_up=self.started.is_set()):
                 self._attend(launcher, context, wanted)
             launcher.send("settled")
         except EndingError:

@@ -3,6 +3,7 @@
 import os
 import socket
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -49,8 +50,23 @@ class Lines:
         self.close()
 
 
+def accept_all(listener: socket.socket, admit: Callable[[socket.socket], None]) -> None:
+    """In a thread of its own, until the process ends."""
+
+    def accept() -> None:
+        while True:
+            try:
+                connection, _ = listener.accept()
+            except OSError:
+                time.sleep(0.1)  # Out of descriptors, for now.
+            else:
+                admit(connection)
+
+    threading.Thread(target=accept, daemon=True).start()
+
+
 def accept_in_threads(listener: socket.socket, handle: Callable[[socket.socket], None], most: int) -> None:
-    """Until the process ends. Past `most` at once, a connection is closed unanswered."""
+    """Past `most` at once, a connection is closed unanswered."""
     room = threading.BoundedSemaphore(most)
 
     def attend(connection: socket.socket) -> None:
@@ -59,19 +75,13 @@ def accept_in_threads(listener: socket.socket, handle: Callable[[socket.socket],
         finally:
             room.release()
 
-    def accept() -> None:
-        while True:
-            try:
-                connection, _ = listener.accept()
-            except OSError:
-                threading.Event().wait(0.1)  # Out of descriptors, for now.
-                continue
-            if room.acquire(blocking=False):
-                threading.Thread(target=attend, args=(connection,), daemon=True).start()
-            else:
-                connection.close()
+    def admit(connection: socket.socket) -> None:
+        if room.acquire(blocking=False):
+            threading.Thread(target=attend, args=(connection,), daemon=True).start()
+        else:
+            connection.close()
 
-    threading.Thread(target=accept, daemon=True).start()
+    accept_all(listener, admit)
 
 
 def listen(path: Path, most: int) -> socket.socket:

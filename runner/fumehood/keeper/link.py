@@ -21,6 +21,7 @@ from fumehood.programs import Programs
 
 START_SECONDS = 120
 ANSWER_SECONDS = 30
+UNANSWERED_SECONDS = 60  # By then a sandbox that hears nothing from us has ended itself; see its sshd_config.
 # ssh closes every descriptor but the standard three, so the stream reaches its ProxyCommand by way of stderr.
 _PASS_STREAM = "import _socket as s; s.socket(fileno=1).sendmsg([b'.'], s.socket(fileno=2).recvmsg(1, 64)[1])"
 _MASTER = {
@@ -37,7 +38,7 @@ _MASTER = {
     "PubkeyAuthentication": "no",
     "IdentityFile": "none",
     "IdentityAgent": "none",
-    "KexAlgorithms": "curve25519-sha256",
+    "KexAlgorithms": "ecdh-sha2-nistp256",  # With an ECDSA key, the quickest handshake that OpenSSH has.
     "Ciphers": "aes128-gcm@openssh.com",
 }
 _CLIENT = {
@@ -57,6 +58,7 @@ class Link:
         self._ssh += ["-l", inside.LINK_ACCOUNT]
         self._expected: dict[str, queue.SimpleQueue[Lines]] = {}
         self._master: subprocess.Popen[bytes] | None = None
+        self._first_forwards: list[str] = []
         self.ended = threading.Event()
 
     def _argv(self, options: dict[str, str], *words: str) -> list[str]:
@@ -67,13 +69,13 @@ class Link:
         arrivals = self._plan.runtime_file("in")
         serve(arrivals, self._arrive)
         proxy = shlex.join([sys.executable, "-IS", "-c", _PASS_STREAM]).replace("%", "%%")
-        forward = f"-R{inside.RUNTIME}/link/keeper:{arrivals}"
+        forwards = [f"-R{inside.RUNTIME}/link/keeper:{arrivals}", *self._first_forwards]
         log = f"-E{self._plan.runtime_file('log')}"
         ours, theirs = socket.socketpair()
         with stream, theirs:
             socket.send_fds(ours, [b"."], [stream.fileno()])
             self._master = self._programs.start(
-                self._argv(_MASTER | {"ProxyCommand": proxy}, "-T", forward, log, "sandbox", "steward"),
+                self._argv(_MASTER | {"ProxyCommand": proxy}, "-T", *forwards, log, "sandbox", "steward"),
                 env={"SHELL": "/bin/sh"},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -95,18 +97,28 @@ class Link:
             self._master.wait()
         self.ended.set()
 
-    def _steward_says(self, seconds: float) -> str:
+    def _steward_says(self, seconds: float) -> str | None:
+        """None if it is silent, and empty if it has gone."""
         assert self._master and self._master.stdout
         if not select.select([self._master.stdout], [], [], seconds)[0]:
-            return ""
+            return None
         return os.fsdecode(self._master.stdout.readline(32)).strip()
 
-    def sweep(self) -> str:
-        """End all that sessions left running: `swept`, `busy`, or anything else for a failure."""
+    def _ask_steward(self, question: str) -> str | None:
         assert self._master and self._master.stdin
         with suppress(OSError, ValueError):
-            self._master.stdin.write(b"sweep\n")
-        return self._steward_says(ANSWER_SECONDS)
+            self._master.stdin.write(f"{question}\n".encode())
+        while (answer := self._steward_says(ANSWER_SECONDS)) == "ping" != question:
+            pass  # It came too late for the launch that asked.
+        return answer
+
+    def sweep(self) -> str | None:
+        """End all that sessions left running: `swept`, `busy`, or anything else for a failure."""
+        return self._ask_steward("sweep")
+
+    def has_gone(self) -> bool:
+        """Asks the far end, since the news of its death takes a while to come through the engine."""
+        return self._ask_steward("ping") == ""
 
     def close(self) -> bool:
         """Have the steward end the sandbox. False if it did not."""
@@ -119,7 +131,10 @@ class Link:
         return True
 
     def forward(self, specification: str, *, cancel: bool = False) -> None:
-        """Add or remove one of ssh's -R or -L forwards."""
+        """Add or remove one of ssh's -R or -L forwards. One that comes before the link is open costs no time."""
+        if self._master is None:
+            self._first_forwards.append(specification)
+            return
         argv = self._argv({}, "-O", "cancel" if cancel else "forward", specification, "sandbox")
         result = self._programs.run(argv, timeout=ANSWER_SECONDS)
         if result.returncode and not cancel:

@@ -2,10 +2,11 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fumehood.errors import FumehoodError, SandboxError
+from fumehood.keeper.link import Link
 from fumehood.keeper.service import Service
 
 _BACKGROUND_CHECK_SECONDS = 2.0
@@ -18,14 +19,14 @@ class EndingError(Exception):
 
 
 class Occupancy:
-    def __init__(self, sweep: Callable[[], str], idle_timeout: float) -> None:
+    def __init__(self, link: Link, idle_timeout: float) -> None:
         self.services: list[Service] = []
         self.sessions = 0
         self.background = False
         self.idle_timeout = idle_timeout
         self.idle_since = time.monotonic()
         self.reason: FumehoodError | None = None
-        self._sweep = sweep
+        self._link = link
         self._used = False
         self._open: list[Service] = []
         self._changing = threading.Lock()
@@ -35,9 +36,15 @@ class Occupancy:
         self.reason = self.reason or reason
         self._wake.set()
 
+    def container_ended(self) -> None:
+        self.end(SandboxError("the sandbox's container ended", "run it again; see `fumehood doctor`"))
+
     @contextmanager
-    def session(self, idle_timeout: float) -> Iterator[None]:
+    def session(self, idle_timeout: float, *, is_up: bool) -> Iterator[None]:
+        """A launch that is turned away here has given up none of its input, so it can start another sandbox."""
         with self._changing:
+            if is_up and not self.reason and self._link.has_gone():
+                self.container_ended()
             if self.reason:
                 raise EndingError
             self.sessions += 1
@@ -72,7 +79,7 @@ class Occupancy:
         """After the last session, nothing runs and nothing is granted. New sessions wait for this."""
         if self.sessions or self.reason:
             return
-        outcome = self._sweep()
+        outcome = self._link.sweep()
         self.background = outcome == "busy"
         self.idle_since = time.monotonic()
         if outcome == "swept":

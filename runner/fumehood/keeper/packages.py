@@ -2,15 +2,17 @@
 
 import json
 import re
+import socket
 import subprocess
 import threading
 from typing import Any
 
-from fumehood import inside, request, variables
+from fumehood import request, variables
 from fumehood.context import Context
 from fumehood.errors import FumehoodError, UsageError
-from fumehood.keeper.lines import Lines, serve
-from fumehood.keeper.service import Joining, Running, Service
+from fumehood.keeper.door import Door
+from fumehood.keeper.lines import Lines
+from fumehood.keeper.service import Joining, Running
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9+.-]{0,98}[a-z0-9+]")
 _IGNORED = {"-y", "--yes", "--assume-yes", "-q", "-qq", "-qy", "-yq", "-yqq", "--quiet", "--no-install-recommends"}
@@ -40,22 +42,16 @@ def package_names(words: object) -> list[str]:
     )
 
 
-class Packages(Service):
+class Packages(Door):
+    name = "packages"
+    most_at_once = 8
+
     def __init__(self, running: Running) -> None:
-        self._running = running
+        super().__init__(running)
         self._one_at_a_time = threading.Lock()
         self._installed: list[str] = []
         self._offered = 0
         self._session_env: dict[str, str] = {}
-        socket = running.plan.runtime_file("pkg")
-        self._specification = f"-R{inside.RUNTIME}/packages:{socket}"
-        serve(socket, self._answer, most=8)
-
-    def open(self) -> None:
-        self._running.link.forward(self._specification)
-
-    def close(self) -> None:
-        self._running.link.forward(self._specification, cancel=True)
 
     def join(self, session: Joining) -> None:
         self._session_env = session.env  # Not a copy: a later service may point it at the keeper's proxy.
@@ -67,9 +63,9 @@ class Packages(Service):
         new, self._offered = self._installed[self._offered :], len(self._installed)
         return [("afterwards", "commands.launch:offer_packages", new)] if new else []
 
-    def _answer(self, sudo: Lines) -> None:
+    def attend(self, connection: socket.socket) -> None:
         """Each line of the answer is JSON: output, and last the exit status."""
-        with sudo:
+        with Lines(connection) as sudo:
             try:
                 status = self._install(package_names(json.loads(sudo.read(seconds=10) or "null")), sudo)
             except (FumehoodError, ValueError, RecursionError) as error:
@@ -78,7 +74,7 @@ class Packages(Service):
             sudo.write(json.dumps(status))
 
     def _install(self, names: list[str], sudo: Lines) -> int:
-        plan, link = self._running.plan, self._running.link
+        plan, link = self.running.plan, self.running.link
         env = {name: value for name, value in self._session_env.items() if name.lower().endswith("_proxy")}
         env = variables.passed_by_default(env) | {"DEBIAN_FRONTEND": "noninteractive"}
         script = request.script(plan, ["sh", "-c", _INSTALL, "sh", *names], env, as_root=True)

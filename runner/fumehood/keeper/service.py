@@ -38,7 +38,7 @@ class Joining(NamedTuple):
 
 
 class Service:
-    """A grant or a protection. It is made once the link is up. Raising a FumehoodError stops the launch."""
+    """A grant or a protection. It is made before the link is up. Raising a FumehoodError stops the launch."""
 
     # Commands reach it by this name, through `lifecycle.ask_service`.
     name = ""

@@ -3,35 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fumehood.commands import COMMANDS, LAUNCHES
 from fumehood.errors import UsageError
 from fumehood.settings.all import Settings
 
-LAUNCHES = ("run", "shell", "exec")
-COMMANDS = {
-    "run": "Run Claude Code (the default)",
-    "shell": "Open a shell in the sandbox; `--root` for root's",
-    "exec": "Run a command in the sandbox: `exec -- CMD...`",
-    "status": "Show this project's sandboxes",
-    "list": "Show every running sandbox",
-    "config": "Show each setting and where it came from; `--init` writes a file",
-    "doctor": "Check this machine, and print the fixes",
-    "verify": "Test the confinement on this machine",
-    "net": "Show where the sandbox connected, and what was blocked",
-    "review": "Show what the guard set aside, and accept or discard it",
-    "allow": "Let the running sandbox reach another host",
-    "forward": "Give the running sandbox a port of the host's",
-    "publish": "Give the host a port of the running sandbox's",
-    "copy": "List, diff, apply or drop the copies made by --copy",
-    "build": "Build the image",
-    "update": "Move Claude Code to the newest or a given version",
-    "pkg": "Add, remove or list your own packages in the image",
-    "trust": "Accept this project's .fumehood.toml as it is now",
-    "history": "Copy the sandbox's conversations to the host: `history export`",
-    "warm": "Start the sandbox ahead of time; `--hook SHELL` does so on `cd`",
-    "stop": "Stop this project's sandboxes, or `--all`",
-    "clean": "Delete what fumehood stored",
-    "completion": "Print completion for bash, zsh or fish",
-}
 _BY_FLAG = {setting.flag: setting for setting in Settings.declared().values()}
 
 

@@ -10,7 +10,6 @@ import json
 import os
 import socket
 import sys
-import time
 
 RUNTIME = "/run/fumehood"
 PUBLIC_KEY = "/etc/fumehood/host/gpg/key.gpg"
@@ -32,10 +31,6 @@ def ask(door: str, *question: str, closed: str) -> None:
 def xdg_open(words: list[str]) -> None:
     if len(words) != 1:
         sys.exit("usage: xdg-open URL")
-    for _ in range(40):  # No launch waits for this door.
-        if os.path.exists(f"{RUNTIME}/browser"):
-            break
-        time.sleep(0.05)
     ask("browser", words[0], closed="the host's browser is not available. Show the user the address.")
 
 

@@ -1,6 +1,6 @@
 """The keeper's own session. It ends what finished sessions left running, and ends the sandbox when the keeper goes.
 
-It answers `sweep` with `swept`, `busy` (background agents are at work) or `failed`.
+It answers `sweep` with `swept`, `busy` (background agents are at work) or `failed`, and echoes `ping`.
 """
 
 import _signal  # type: ignore[import-not-found]
@@ -55,8 +55,10 @@ def main() -> None:
         if not firewall_comes_up():
             return
         print("ready", flush=True)
-        for _ in sys.stdin:
-            if background_agents_at_work():
+        for question in sys.stdin:
+            if question == "ping\n":
+                print("ping", flush=True)
+            elif background_agents_at_work():
                 print("busy", flush=True)
             else:
                 swept = all(kill_everything_of(uid) for uid in {agent_identity()[0], 0})

@@ -23,9 +23,10 @@ class Door(Service):
         self.context = running.context  # The latest session's, which knows the user's display and agent.
         self.place = inside.RUNTIME / self.name
         self.host_end = running.plan.runtime_file(self.name)
-        self.is_open = self._forwarded = False
+        self.is_open = False
         self.visitors: set[socket.socket] = set()
         self.serve(listen(self.host_end, self.most_at_once))
+        self.forward()
 
     def serve(self, listener: socket.socket) -> None:
         accept_in_threads(listener, self._admit, self.most_at_once)
@@ -34,9 +35,7 @@ class Door(Service):
         self.running.link.forward(f"-R{self.place}:{self.host_end}")
 
     def open(self) -> None:
-        if not self._forwarded:
-            self.forward()
-        self.is_open = self._forwarded = True
+        self.is_open = True
 
     def close(self) -> None:
         self.is_open = False
