@@ -87,9 +87,10 @@ class Company(NamedTuple):
         index = {"name": name, "dist-tags": {"latest": version}, "versions": {version: {**manifest, "dist": dist}}}
         self.put(f"npm/{name}/index.json", json.dumps({**index, "time": {version: "2020-01-01T00:00:00Z"}}).encode())
 
-    def publish_claude(self, version: str, *, lie: bool = False) -> None:
+    def publish_claude(self, version: str, *, lie: bool = False) -> str:
         name = for_arch(load_pins()[CLAUDE]["package"], host_arch())
         self.publish_npm(name, version, {"claude": script(version)}, lie=lie)
+        return version
 
     def publish_wheel(self, name: str) -> None:
         self.put(f"simple/{name}/{name}-1.0-py3-none-any.whl", wheel(name))

@@ -154,7 +154,8 @@ def as_user(
     return [
         *enter("online" if online else "workstation", cwd),
         *("setpriv", f"--reuid={user.uid}", f"--regid={user.gid}", f"--groups={DOCKER_GID},{TEAM_GID}"),
-        *("env", "-i", *(f"{name}={value}" for name, value in variables.items())),
+        # A shell's background job, as the tests may be, starts with Ctrl-C ignored.
+        *("env", "--default-signal", "-i", *(f"{name}={value}" for name, value in variables.items())),
     ]
 
 
@@ -307,6 +308,21 @@ def up() -> None:
         _start_servers()
         _start_engines()
         install()
+
+
+@contextmanager
+def docker_killed() -> Iterator[None]:
+    """The sealed daemon, with the containerd that it runs. It starts again afterwards."""
+    daemon = _process("docker")
+    for process in (*daemon.children(), daemon):
+        process.kill()
+    try:
+        yield
+    finally:
+        wait_until(lambda: not _process("docker"), "docker has gone")
+        for stale in ("docker.pid", "docker/containerd/containerd.pid"):
+            (ROOT / "run" / stale).unlink(missing_ok=True)
+        up()
 
 
 def image(engine: str, *options: str, user: User = DEV) -> str:

@@ -171,7 +171,7 @@ class Workstation:
         return [item for item in items if labels_of(item).get("fumehood.project", "").startswith(f"{self.home}/")]
 
     def containers(self) -> list:
-        found = self._ours(self.client.api.containers(all=True), lambda item: item["Labels"] or {})
+        found = self._ours(_listed(lambda: self.client.api.containers(all=True)), lambda item: item["Labels"] or {})
         return [self.client.containers.prepare_model(item) for item in found]
 
     def inspect(self) -> dict:
@@ -179,7 +179,7 @@ class Workstation:
         return self.client.api.inspect_container(container.id)
 
     def volumes(self) -> list:
-        return self._ours(self.client.volumes.list(), lambda volume: volume.attrs["Labels"] or {})
+        return self._ours(_listed(self.client.volumes.list), lambda volume: volume.attrs["Labels"] or {})
 
     def close(self) -> None:
         for process in self._started:
@@ -198,6 +198,14 @@ class Workstation:
             for volume in self.volumes():
                 volume.remove(force=True)
         shutil.rmtree(self.home)
+
+
+def _listed(ask) -> list:
+    """Podman's listing fails if anything goes while it is at it."""
+    for _ in range(10):
+        with suppress(docker.errors.APIError):
+            return ask()
+    return ask()
 
 
 @cache

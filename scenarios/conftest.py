@@ -1,8 +1,12 @@
 """Scenarios run the installed wheel as an unprivileged user of the lab, on real engines. A missing one is a failure."""
 
+import os
+import tempfile
+from pathlib import Path
+
 import pytest
 
-from harness import lab
+from harness import image_company, lab
 from harness.workstation import Workstation
 
 
@@ -34,6 +38,15 @@ def workstation(engine):
 @pytest.fixture
 def dev(workstation):
     return workstation()
+
+
+@pytest.fixture(scope="module")
+def company():
+    """A proxy, a private CA and mirrors, for builds on the sealed workstation."""
+    with tempfile.TemporaryDirectory(dir=lab.ROOT, prefix="company-") as folder:
+        os.chmod(folder, 0o755)
+        with image_company.company(Path(folder)) as running:
+            yield running
 
 
 def pytest_addoption(parser):

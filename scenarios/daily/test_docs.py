@@ -21,6 +21,24 @@ def test_the_examples_run(dev):
         assert "On branch main" in dev.run("python", "-c", example).stdout
 
 
+def test_the_other_pages_examples_run(dev):
+    """Claude Code only prints its version, and nothing is built."""
+    dev.git_project()
+    pass_ = dev.write("bin/pass", "#!/bin/sh\necho fake\n", 0o755)
+    dev.env |= {"FUMEHOOD_CLAUDE_ARG": "--version", "GH_TOKEN": "fake", "NPM_TOKEN": "fake"}
+    dev.env["PATH"] = f"{pass_.parent}:{lab.PATH}"
+    dev.inside("echo {} >.mcp.json")
+    for example in examples("network.md", "sh") + examples("guard.md", "sh"):
+        dev.sh(example)
+    for example in examples("image.md", "sh"):
+        dev.sh(example, env={"FUMEHOOD_DRY_RUN": "1"})
+    with lab.exclusively("the-manuals-ports"):
+        launches, live = examples("bridges.md", "sh")[0].split("\n\n")
+        dev.sh(f"{launches}\nfumehood stop")
+        dev.session("--publish", "3000")
+        dev.sh(f"{live}\nfumehood stop")
+
+
 def test_the_shell_hook_warms_only_an_accepted_project(dev):
     dev.inside("true")
     dev.fumehood("stop")

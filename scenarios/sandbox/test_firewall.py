@@ -47,8 +47,10 @@ def assert_open(dev, addresses, *flags):
 def test_the_internet_works_and_the_lan_and_host_are_rejected(dev):
     assert_open(dev, INTERNET)
     assert dev.works(reaches("internet.test"))
-    assert fates(dev, LAN + HOST) == dict.fromkeys(LAN + HOST, ["rejected"] * 3)
-    assert_open(dev, LAN + HOST, "--allow-lan")
+    own = dev.inside("hostname -I").split()  # pasta gives the sandbox the host's addresses, where it finds itself.
+    closed = {address: ["rejected", "rejected", "ok" if address in own else "rejected"] for address in LAN + HOST}
+    assert fates(dev, LAN + HOST) == closed
+    assert_open(dev, [address for address in LAN + HOST if address not in own], "--allow-lan")
 
 
 @pytest.mark.parametrize("engine", ["rootless-docker"])

@@ -31,6 +31,7 @@ def test_a_warm_launch_never_calls_the_engine(dev):
     real = dev.sh(f"command -v {dev.engine}")
     dev.write(f"bin/{dev.engine}", f'#!/bin/sh\necho "$1" >> {dev.home}/calls\nexec {real} "$@"\n', mode=0o755)
     dev.env["PATH"] = f"{dev.home}/bin:{lab.PATH}"
+    dev.env["FUMEHOOD_ALLOW_LAN"] = "1"  # Or the keeper would call it when another scenario moves the host.
     dev.inside("true")
     assert "run" in (dev.home / "calls").read_text().split()
     (dev.home / "calls").unlink()

@@ -64,7 +64,8 @@ def test_a_command_that_leaves_a_child_behind_still_returns(dev):
 
 @pytest.mark.parametrize("name", ["INT", "TERM", "HUP"])
 def test_signals_reach_the_command(dev, name):
-    session = dev.session(script=f"trap 'echo caught; exit 9' {name}; sleep 600 & wait")
+    session = dev.session(script=f"trap 'echo caught; exit 9' {name}; echo set; while :; do sleep 0.05 & wait; done")
+    assert session.stdout.readline() == "set\n"
     session.send_signal(getattr(signal, f"SIG{name}"))
     assert (session.stdout.read(), session.wait()) == ("caught\n", 9)
 
@@ -72,7 +73,7 @@ def test_signals_reach_the_command(dev, name):
 def test_killing_a_launcher_ends_its_command_and_no_other(dev):
     bystander = dev.session()
     victim = dev.session(script="trap '' HUP TERM; sleep 6001; true")
-    assert dev.works("pgrep -fx 'sleep 6001'")
+    lab.wait_until(lambda: dev.works("pgrep -fx 'sleep 6001'"), "the command runs")
     victim.kill()
     lab.wait_until(lambda: not dev.works("pgrep -fx 'sleep 6001'"), "the command has ended")
     assert bystander.communicate("still here\n")[0] == "still here\n"
@@ -95,12 +96,11 @@ def enter(shell, command):
 
 def test_a_terminal_resizes_and_passes_every_key(shell):
     shell.sendline(
-        """fumehood exec bash -c 'trap "stty size" WINCH; stty size; read -rn1; """
+        """fumehood exec bash -c 'trap "stty size; seen=1" WINCH; stty size; until [ $seen ]; do sleep 0.05; done; """
         """stty raw -echo; echo RAW$?; head -c6 | od -An -tx1'"""
     )
     shell.expect_exact("40 160")
     shell.setwinsize(30, 100)
-    shell.send("x")
     shell.expect_exact("30 100")
     shell.expect(r"RAW\d")
     shell.send("\r~.\x10\x11\x03")
@@ -110,7 +110,8 @@ def test_a_terminal_resizes_and_passes_every_key(shell):
 
 def test_ctrl_c(shell):
     for redirection in ("", "</dev/null"):
-        shell.sendline(f"fumehood exec sh -c 'echo $((6*7)); sleep 600' {redirection}")
+        # One process: a shell that is interrupted just as it forks waits for its child.
+        shell.sendline(f"fumehood exec python3 -uc 'import time; print(6*7); time.sleep(600)' {redirection}")
         shell.expect_exact("42")
         shell.sendintr()
         shell.expect_exact(PROMPT)
