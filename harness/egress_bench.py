@@ -46,16 +46,22 @@ def _measure(dev, world) -> list[tuple[str, float, float, str, str]]:
     wheels = [f"small{number}" for number in range(_WHEELS)]
     for name in wheels:
         Company(world.folder, 0).publish_wheel(name)
-    install = "pip install -q --no-cache-dir --no-compile --no-deps -i https://site.test/simple --target $(mktemp -d) "
+    install = "pip install -q --no-cache-dir -i https://site.test/simple --target $(mktemp -d)"
     download = f"curl -sf -o /dev/null https://site.test/zeros/{_MEGABYTES}"
     delays = [float(dev.inside(f"python3 -c '{_TOKEN_DELAY}'", *flags)) for flags in (_KEY, direct)]
-    rounds = [[_seconds(dev, install + " ".join(wheels), flags) for flags in (_ALLOWLIST, direct)] for _ in range(3)]
-    installs = map(min, zip(*rounds, strict=True))
+
+    def installs(options: str) -> list[float]:
+        script = f"{install} {options} {' '.join(wheels)}"
+        rounds = [[_seconds(dev, script, flags) for flags in (_ALLOWLIST, direct)] for _ in range(5)]
+        return [statistics.median(taken) for taken in zip(*rounds, strict=True)]
+
     launches = [statistics.median(_seconds(dev, "true", flags) for _ in range(7)) * 1000 for flags in (_KEY, direct)]
-    speed = _MEGABYTES / _seconds(dev, download, _ALLOWLIST)
+    pairs = [(_MEGABYTES / _seconds(dev, download, _ALLOWLIST), _raw_link(dev)) for _ in range(5)]
+    speeds = map(statistics.median, zip(*pairs, strict=True))
     return [
         ("a streamed token's delay, with the key on the host", *delays, "ms", "< 2 ms more"),
-        (f"a {_MEGABYTES} MB download, beside the raw link", speed, _raw_link(dev), "MB/s", ">= 0.5x"),
-        (f"pip install of {_WHEELS} small packages", *installs, "s", "<= 1.2x"),
+        (f"a {_MEGABYTES} MB download, beside the raw link", *speeds, "MB/s", ">= 0.5x"),
+        (f"pip install of {_WHEELS} small packages", *installs(""), "s", "<= 1.2x"),
+        ("the same, with --no-compile --no-deps", *installs("--no-compile --no-deps"), "s", "<= 1.2x"),
         ("a warm launch with the key on the host", *launches, "ms", "<= 3 ms more"),
     ]

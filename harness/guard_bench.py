@@ -1,23 +1,17 @@
 """The guard's and the copies' cost on a large repository, and the time for which a planted file stays in place."""
 
 import json
+import os
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 
+from harness.bench_desk import fill_repository
 from harness.workstation import Workstation
 
 PACKAGES: tuple[str, ...] = ()
 FILES = 200_000
-_FILL = """
-import subprocess, sys
-git = subprocess.Popen(["git", "fast-import", "--quiet"], stdin=subprocess.PIPE, text=True)
-git.stdin.write("blob\\nmark :1\\ndata 2\\nx\\n\\n")
-git.stdin.write("commit refs/heads/main\\ncommitter D <d@example.test> 0 +0000\\ndata 0\\n")
-git.stdin.writelines(f"M 100644 :1 d{n // 2000}/e{n // 20}/f{n}\\n" for n in range(int(sys.argv[1])))
-git.stdin.close()
-sys.exit(git.wait())
-"""
 _WINDOW = """
 import json, time
 windows = []
@@ -48,8 +42,7 @@ def bench(engine: str, files: int = FILES) -> list[tuple[str, float, float, str,
         dev.git_project()
         large = dev.folder("src/large")
         dev.sh("git init -q", cwd=large)
-        dev.run("python3", "-c", _FILL, files, cwd=large)
-        dev.sh("git reset -q --hard; sleep 1; git status", cwd=large, timeout=600)
+        fill_repository(dev, files, large)
 
         def launch(*flags: str, cwd: object = large) -> Callable[[], object]:
             return lambda: dev.fumehood("exec", *flags, "--", "true", cwd=cwd, timeout=600)
@@ -62,8 +55,13 @@ def bench(engine: str, files: int = FILES) -> list[tuple[str, float, float, str,
         warm, small = _milliseconds(launch(), 15), _milliseconds(launch(cwd=dev.project), 15)
         status = _milliseconds(lambda: dev.run("git", "status", cwd=large), 3)
         windows = json.loads(dev.fumehood("exec", "--", "python3", "-c", _WINDOW, cwd=large).stdout)
-        worktree = _milliseconds(lambda: dev.run("git", "worktree", "add", "-q", "../other", cwd=large, timeout=600))
-        copy = _milliseconds(launch("--copy", "one"))
+        copies, worktrees = [], []
+        for name in ("one", "two", "three"):
+            add = partial(dev.run, "git", "worktree", "add", "-q", f"../{name}", cwd=large, timeout=600)
+            for taken, work in ((worktrees, add), (copies, launch("--copy", name))):
+                os.sync()  # Or each would pay for writing out the one before.
+                taken.append(_milliseconds(work))
+        copy, worktree = statistics.median(copies), statistics.median(worktrees)
         size = f"{files:,} files"
         return [
             (f"warm launch, {size}, against a repository of one", warm, small, "ms", "<= 1.1x"),

@@ -61,14 +61,20 @@ def _timed(*argv) -> float:
     return time.monotonic() - start
 
 
-def profile(log: Path) -> str:
+def profile(log: Path, total: float) -> str:
     """Seconds by kind of work, along the stages that the build waits for."""
     seconds: dict[str, float] = {}
     events = re.findall(r"^ *([\d.]+) (?!fetch|resolve)\w+: (TASK .*|made .*|done)$", log.read_text(), re.MULTILINE)
-    kinds = {"Install Debian": "apt", "Commit": "commit", "Prepare the image": "keep-id copy"}
+    kinds = {
+        "Install Debian": "apt",
+        "Commit": "commit",
+        "Prepare the image": "keep-id copy",
+        "Remove the images": "pruning",
+    }
     for (start, what), (end, _) in zip([("0", ""), *events], events, strict=False):
         kind = next((kind for words, kind in kinds.items() if words in what), "the rest")
         seconds[kind] = seconds.get(kind, 0) + float(end) - float(start)
+    seconds["the rest"] += total - sum(seconds.values())
     ranked = sorted(seconds.items(), key=lambda item: -item[1])
     return ", ".join(f"{kind} {spent:.0f} s" for kind, spent in ranked if spent >= 0.5)
 
@@ -103,12 +109,17 @@ def compare(engine: str) -> bool:
             nothing = statistics.median(_timed(*fumehood, "build") for _ in range(5))
         logs = sorted(home.glob(".cache/fumehood/logs/*"))
         rows = [
-            ("first build", first, plain / first >= 2, f"{plain / first:.2f}x as fast (target 2x); {profile(logs[0])}"),
+            (
+                "first build",
+                first,
+                plain / first >= 2,
+                f"{plain / first:.2f}x as fast (target 2x); {profile(logs[0], first)}",
+            ),
             (
                 "update",
                 update,
                 plain / update >= 10,
-                f"{plain / update:.1f}x as fast (target 10x); {profile(logs[-1])}",
+                f"{plain / update:.1f}x as fast (target 10x); {profile(logs[-1], update)}",
             ),
             ("nothing to do", nothing, nothing < 1, "median of 5 (target under 1 s)"),
         ]

@@ -9,7 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import yaml
-from invoke import Exit, task
+from invoke import Exit
 
 from fumehood.image.pins import PINS_FILE, load_pins
 from fumehood.image.spec import host_arch
@@ -34,9 +34,7 @@ def _tally(report: Path) -> Counter:
     return Counter(next((outcomes[part.tag] for part in case if part.tag in outcomes), "passed") for case in cases)
 
 
-@task(help={"arch": "amd64 or arm64; another than the machine's is emulated", "engine": "podman or docker"})
-def test_image(c, arch=None, engine="podman"):
-    """Prove the image for one architecture, from its pins to its firewall."""
+def test_image(arch: str | None, engine: str) -> None:
     arch = arch or host_arch()
     if arch not in ("amd64", "arm64") or engine not in lab.ENGINES:
         raise Exit("--arch is amd64 or arm64, and --engine is podman or docker")
@@ -68,9 +66,7 @@ def _newest_pins(only: list[str]) -> str:
         return image_pins.newest(builder, only)
 
 
-@task(iterable=["only"], help={"only": "move this pin alone; may be repeated"})
-def update_pins(c, only):
-    """Move the pins to their newest versions, checked against their publishers' digests."""
+def update_pins(only: list[str]) -> None:
     old = load_pins()
     if unknown := set(only) - set(old):
         raise Exit(f"there is no pin {', '.join(unknown)}; there are {', '.join(old)}")

@@ -1,7 +1,7 @@
 """Times commands in a terminal, taking turns so that all meet the same load. The benchmark runs it as the lab's user.
 
 Reads {name: {"argv": [...], "before": [...], "keys": COUNT}} and prints each one's median in milliseconds: of the
-whole command, or with `keys`, of a keystroke's echo.
+whole command; with `keys`, of a keystroke's echo; with `leaving`, from the last key to the exit.
 """
 
 import json
@@ -14,10 +14,14 @@ import time
 from contextlib import suppress
 
 
-def _echo(terminal: int, count: int) -> float:
+def _await_ready(terminal: int) -> None:
     seen = b""
     while b"ready" not in seen:
         seen += os.read(terminal, 4096)
+
+
+def _echo(terminal: int, count: int) -> float:
+    _await_ready(terminal)
     times = []
     for _ in range(count):
         start = time.perf_counter()
@@ -29,7 +33,9 @@ def _echo(terminal: int, count: int) -> float:
     return statistics.median(times)
 
 
-def once(argv: list[str], before: list[str] | None = None, keys: int = 0, rest: float = 0.05) -> float:
+def once(
+    argv: list[str], before: list[str] | None = None, keys: int = 0, rest: float = 0.05, leaving: bool = False
+) -> float:
     if before:
         subprocess.run(before, capture_output=True, check=True)
     time.sleep(rest)
@@ -37,6 +43,11 @@ def once(argv: list[str], before: list[str] | None = None, keys: int = 0, rest: 
     child, terminal = pty.fork()
     if child == 0:
         os.execvp(argv[0], argv)
+    if leaving:
+        _await_ready(terminal)
+        time.sleep(rest)
+        start = time.perf_counter()
+        os.write(terminal, b"\n")
     echo, tail = keys and _echo(terminal, keys), b""
     with suppress(OSError):
         while data := os.read(terminal, 1 << 16):
