@@ -110,8 +110,8 @@ def test_a_terminal_resizes_and_passes_every_key(shell):
 
 def test_ctrl_c(shell):
     for redirection in ("", "</dev/null"):
-        # One process: a shell that is interrupted just as it forks waits for its child.
-        shell.sendline(f"fumehood exec python3 -uc 'import time; print(6*7); time.sleep(600)' {redirection}")
+        # Perl leaves SIGINT to the kernel. A shell or Python can miss one that comes just before it waits.
+        shell.sendline(f"fumehood exec perl -le 'print 6*7; sleep 600' {redirection}")
         shell.expect_exact("42")
         shell.sendintr()
         shell.expect_exact(PROMPT)
