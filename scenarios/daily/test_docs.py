@@ -3,6 +3,7 @@
 import re
 
 from harness import lab
+from harness.stress import processes_of
 from harness.workstation import API_URL, FAKE_KEY
 
 
@@ -48,3 +49,5 @@ def test_the_shell_hook_warms_only_an_accepted_project(dev):
     shell.expect_exact("stopped the sandbox")
     shell.sendline("cd src/app")
     assert lab.wait_until(dev.status, "the sandbox is warm")[0]["sessions"] == 0
+    # Or it would start another sandbox when this one is cleared away.
+    lab.wait_until(lambda: not processes_of(dev, lambda words: "warm" in words), "the hook has finished")

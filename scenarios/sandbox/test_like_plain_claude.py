@@ -111,7 +111,7 @@ def test_a_terminal_resizes_and_passes_every_key(shell):
 def test_ctrl_c(shell):
     for redirection in ("", "</dev/null"):
         # Perl leaves SIGINT to the kernel. A shell or Python can miss one that comes just before it waits.
-        shell.sendline(f"fumehood exec perl -le 'print 6*7; sleep 600' {redirection}")
+        shell.sendline(f"fumehood exec perl -le '$|=1; print 6*7; sleep 600' {redirection}")
         shell.expect_exact("42")
         shell.sendintr()
         shell.expect_exact(PROMPT)
