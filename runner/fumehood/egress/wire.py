@@ -10,7 +10,8 @@ from typing import Any
 
 import h11
 
-CHUNK = 1 << 16
+_CHUNK = 1 << 16
+_BURST = 1 << 18  # What a writable socket to the link takes whole, once its buffer is set to this.
 _HTTP_CHUNK = 1 << 14  # A client that stops reading leaves several copies of one waiting.
 LARGEST_HEAD = 1 << 16
 STALL_SECONDS = 600
@@ -73,17 +74,17 @@ class Peer:
 class _Flow:
     """One direction of a tunnel. It reads only what its sink has room for, so a slow reader costs no memory."""
 
-    def __init__(self, source: socket.socket, sink: socket.socket, held: bytes, count: Callable[[int], None]) -> None:
-        self.source, self.sink, self.held, self.count = source, sink, memoryview(held), count
+    def __init__(
+        self, source: socket.socket, sink: socket.socket, room: int, held: bytes, count: Callable[[int], None]
+    ) -> None:
+        self.source, self.sink, self.room, self.held, self.count = source, sink, room, memoryview(held), count
         self.ended = self.needs_room = False
 
     def move(self) -> None:
-        if self.needs_room and not self.held:
-            self.needs_room = False
-            return
+        size, self.needs_room = self.room if self.needs_room else _CHUNK, False
         with suppress(*_NOT_YET):
             if not self.held:
-                self.held = memoryview(self.source.recv(CHUNK))
+                self.held = memoryview(self.source.recv(size))
                 self.ended = not self.held
             if self.ended:
                 socket.socket.shutdown(self.sink, socket.SHUT_WR)  # SSLSocket's own would stop decrypting.
@@ -107,9 +108,10 @@ def splice(
 ) -> None:
     """Carry bytes both ways until both have ended. `early` is what each had already sent."""
     flows = [
-        _Flow(near, far, early[0], lambda size: count(size, 0)),
-        _Flow(far, near, early[1], lambda size: count(0, size)),
+        _Flow(near, far, _CHUNK, early[0], lambda size: count(size, 0)),
+        _Flow(far, near, _BURST, early[1], lambda size: count(0, size)),
     ]
+    near.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BURST)
     near.setblocking(False)
     far.setblocking(False)
     while (flows := [flow for flow in flows if not flow.ended]) and not given_up():
