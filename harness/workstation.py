@@ -18,6 +18,8 @@ from testinfra.backend.base import BaseBackend
 from harness import lab, mock_api, servers
 
 FAKE_KEY = "sk-ant-fake-0123456789abcdefghijklmnopqrstuvwxyz"
+# The link then takes the engine's stdin and stdout, as it does where the engine is in a virtual machine.
+NO_SHORTCUT = "--engine-arg=--env=FUMEHOOD_SHORTCUT=0"
 API_URL = f"http://internet.test:{servers.API_PORT}"
 
 

@@ -77,6 +77,7 @@ def run_arguments(plan: Plan, name: str, host_options: Sequence[str] = ()) -> li
         *(["--read-only"] if plan.runs_as_uid_0 else []),
         *engine.isolation_options(plan.engine, plan.network),
         *([f"--sysctl=net.ipv4.ping_group_range={plan.user.gid} {plan.user.gid}"] if plan.has_firewall else []),
+        *([] if plan.engine.remote else ["--env=FUMEHOOD_SHORTCUT=1"]),
         *_limit_options(plan),
         *(_mount_option(plan, mount) for mount in (*plan.mounts, brief)),
         *host_options,

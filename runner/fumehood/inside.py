@@ -5,6 +5,7 @@ from pathlib import Path
 PROGRAMS = Path("/usr/libexec/fumehood")
 RUNTIME = Path("/run/fumehood")
 BRIEF = Path("/etc/fumehood/host")
+SHORTCUT = "shortcut"  # In the brief, until the init has connected to it.
 LOGIN = Path("/mnt/login")
 SHARED_CACHE = Path("/mnt/cache")
 LINKED_MOUNTS = Path("/mnt/host")

@@ -3,12 +3,13 @@
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
 import pytest
 
 from harness import lab
-from harness.workstation import API_URL, FAKE_KEY
+from harness.workstation import API_URL, FAKE_KEY, NO_SHORTCUT
 
 
 def leftovers(dev, keeper):
@@ -100,6 +101,21 @@ def test_a_death_ends_the_sandbox_and_the_next_launch_works(dev, victim):
     assert "ended" in session.stderr.read()
     lab.wait_until(lambda: not dev.containers(), "the container has gone")
     assert dev.inside("echo again") == "again"
+
+
+@pytest.mark.parametrize("engine", [*lab.ENGINES, "rootless-docker"])
+@pytest.mark.parametrize("flags", [[], [NO_SHORTCUT]], ids=["shortcut", "stdin"])
+def test_either_carrier_leaves_no_socket_inside_and_ends_with_the_keeper(dev, flags):
+    session = dev.session(*flags)
+    assert dev.inside("find /etc/fumehood -type s", *flags) == ""
+    keeper = psutil.Process(dev.status()[0]["keeper"])
+    (master,) = (child for child in keeper.children() if "steward" in child.cmdline())
+    held = [os.readlink(link) for link in Path(f"/proc/{master.pid}/fd").iterdir()]
+    table = Path(f"/proc/{dev.inspect()['State']['Pid']}/net/unix").read_text().splitlines()
+    assert any(f"socket:[{row.split()[6]}]" in held for row in table[1:]) == (not flags)
+    keeper.kill()
+    assert session.wait(30) == 125
+    lab.wait_until(lambda: not dev.containers(), "the container has gone")
 
 
 def test_keep_container_leaves_it_for_a_post_mortem(dev):

@@ -10,6 +10,7 @@ import pytest
 
 from harness import lab
 from harness.stress import CONFINED, ROUNDS, SECONDS, finishes_clearly, processes_of, send
+from harness.workstation import NO_SHORTCUT
 
 pytestmark = pytest.mark.timeout(SECONDS)
 
@@ -90,7 +91,8 @@ def test_the_engine_is_killed(dev, dice):
 @pytest.mark.alone
 @pytest.mark.parametrize("engine", ["docker"])
 def test_a_container_that_outlives_its_daemon_is_guarded_until_it_ends_itself(dev):
-    session = dev.session(script="until [ -e go ]; do sleep 0.1; done; echo {} >.mcp.json; touch planted; sleep 600")
+    script = "until [ -e go ]; do sleep 0.1; done; echo {} >.mcp.json; touch planted; sleep 600"
+    session = dev.session(NO_SHORTCUT, script=script)
     init = psutil.Process(dev.inspect()["State"]["Pid"])
     with lab.docker_killed():
         finishes_clearly(session)
@@ -99,6 +101,16 @@ def test_a_container_that_outlives_its_daemon_is_guarded_until_it_ends_itself(de
         lab.wait_until((dev.project / "planted").exists, "the command shows that it still runs")
         lab.wait_until(lambda: not (dev.project / ".mcp.json").exists(), "the guard sets the file aside")
         lab.wait_until(lambda: not init.is_running(), "the container ends", 75)
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("engine", ["docker"])
+def test_a_container_on_the_shortcut_ends_with_its_daemon(dev):
+    session = dev.session()
+    init = psutil.Process(dev.inspect()["State"]["Pid"])
+    with lab.docker_killed():
+        finishes_clearly(session)
+        lab.wait_until(lambda: not init.is_running(), "the container ends", 10)
 
 
 def test_a_host_that_was_suspended(dev):

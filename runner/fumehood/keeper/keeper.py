@@ -14,6 +14,7 @@ from fumehood import views
 from fumehood.context import Context
 from fumehood.engine import Engine, last_words
 from fumehood.errors import FumehoodError, SandboxError
+from fumehood.keeper.carrier import Carrier
 from fumehood.keeper.firewall import Firewall
 from fumehood.keeper.launches import Launches
 from fumehood.keeper.lines import accept_in_threads
@@ -62,10 +63,12 @@ class Keeper:
         plan, link = self._running.plan, self._running.link
         firewall = Firewall(self._running, self._handover.opening_rules) if plan.has_firewall else None
         stream = socket.socket(fileno=self._handover.stream)
+        carrier = Carrier(plan, stream)
         with suppress(OSError):  # The engine may have given up already.
             stream.sendall(" ".join(firewall.rules if firewall else ["none"]).encode() + b"\n")
         services = services_for(self._running)
-        if not link.open(stream, self._launches.connected.set):
+        if not link.open(carrier, self._launches.connected.set):
+            carrier.await_last_words()
             said = plan.runtime_file("log").read_text(errors="replace").splitlines()
             cause = [line for line in said if not line.startswith(("kex_exchange", "Connection ", "banner exchange"))]
             raise SandboxError(f"the sandbox did not start: {last_words(chr(10).join(cause))}", "run `fumehood doctor`")

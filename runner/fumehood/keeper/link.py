@@ -1,4 +1,4 @@
-"""The one OpenSSH connection to a sandbox, carried by the container's stdin and stdout."""
+"""The one OpenSSH connection to a sandbox."""
 
 import os
 import queue
@@ -15,6 +15,7 @@ from typing import Any
 
 from fumehood import inside
 from fumehood.errors import SandboxError
+from fumehood.keeper.carrier import Carrier
 from fumehood.keeper.lines import Lines, serve
 from fumehood.plan import Plan
 from fumehood.programs import Programs
@@ -64,7 +65,7 @@ class Link:
     def _argv(self, options: dict[str, str], *words: str) -> list[str]:
         return [*self._ssh, *(f"-o{name}={value}" for name, value in options.items()), *words]
 
-    def open(self, stream: socket.socket, on_connected: Callable[[], None]) -> bool:
+    def open(self, carrier: Carrier, on_connected: Callable[[], None]) -> bool:
         """Connect, and wait for the steward. False if the sandbox did not come up."""
         arrivals = self._plan.runtime_file("in")
         serve(arrivals, self._arrive)
@@ -72,8 +73,7 @@ class Link:
         forwards = [f"-R{inside.RUNTIME}/link/keeper:{arrivals}", *self._first_forwards]
         log = f"-E{self._plan.runtime_file('log')}"
         ours, theirs = socket.socketpair()
-        with stream, theirs:
-            socket.send_fds(ours, [b"."], [stream.fileno()])
+        with theirs:
             self._master = self._programs.start(
                 self._argv(_MASTER | {"ProxyCommand": proxy}, "-T", *forwards, log, "sandbox", "steward"),
                 env={"SHELL": "/bin/sh"},
@@ -82,9 +82,11 @@ class Link:
                 stderr=theirs,
                 bufsize=0,
             )
+        socket_path, deadline = str(self._plan.runtime_file("ssh")), time.monotonic() + START_SECONDS
+        with carrier.chosen(START_SECONDS, self._master.kill) as stream, suppress(BrokenPipeError):
+            socket.send_fds(ours, [b"."], [stream.fileno()])
         threading.Thread(target=self._outlive_master, args=(ours,), daemon=True).start()
         # ssh makes its control socket once it is logged in, and gives no other sign.
-        socket_path, deadline = str(self._plan.runtime_file("ssh")), time.monotonic() + START_SECONDS
         while not os.path.exists(socket_path):
             if self.ended.wait(0.002) or time.monotonic() > deadline:
                 return False
