@@ -13,7 +13,8 @@ from fumehood.guard.site import Site, join
 
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 _BLOCK = 1 << 30
-_BATCH, _MOST_WORKERS = 2000, 8
+_READ_AHEAD = 1 << 16
+_OPEN_AT_ONCE, _BATCH, _MOST_WORKERS = 64, 2000, 8
 
 
 def _pour(source: int, target: int, size: int) -> None:
@@ -26,30 +27,53 @@ def _pour(source: int, target: int, size: int) -> None:
         shutil.copyfileobj(reader, writer, 1 << 20)
 
 
-def _copy_file(name: str, source_folder: int, target_folder: int) -> None:
-    source = os.open(name, _READ, dir_fd=source_folder)
+def _copy_file(name: str, source: int, into: int) -> None:
+    status = os.fstat(source)
+    if stat.S_ISREG(status.st_mode):
+        target = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, status.st_mode & 0o777, dir_fd=into)
+        try:
+            _pour(source, target, status.st_size)
+            os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
+        finally:
+            os.close(target)
+
+
+def _copy_files(names: list[str], folder: int, into: int) -> None:
+    """The disk is asked for all of them first. Waiting for each in turn takes over twice as long, unless it is cached."""
+    sources: dict[str, int] = {}
     try:
-        status = os.fstat(source)
-        if stat.S_ISREG(status.st_mode):
-            target = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, status.st_mode & 0o777, dir_fd=target_folder)
+        for name in names:
             try:
-                _pour(source, target, status.st_size)
-                os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
-            finally:
-                os.close(target)
+                sources[name] = os.open(name, _READ, dir_fd=folder)
+            except FileNotFoundError:
+                continue
+            if sys.platform == "linux":
+                os.posix_fadvise(sources[name], 0, _READ_AHEAD, os.POSIX_FADV_WILLNEED)
+        for name, source in sources.items():
+            _copy_file(name, source, into)
     finally:
-        os.close(source)
+        for source in sources.values():
+            os.close(source)
 
 
-def _copy_entry(entry: "os.DirEntry[str]", folder: int, into: int, link: bool) -> None:
-    if entry.is_file(follow_symlinks=False):
-        if link:
-            with suppress(OSError):
-                os.link(entry.name, entry.name, src_dir_fd=folder, dst_dir_fd=into, follow_symlinks=False)
-                return
-        _copy_file(entry.name, folder, into)
-    elif entry.is_symlink() and not link:
-        os.symlink(os.readlink(entry.name, dir_fd=folder), entry.name, dir_fd=into)
+def _linked(name: str, folder: int, into: int) -> bool:
+    with suppress(OSError):
+        os.link(name, name, src_dir_fd=folder, dst_dir_fd=into, follow_symlinks=False)
+        return True
+    return False
+
+
+def _copy_entries(entries: "list[os.DirEntry[str]]", folder: int, into: int, link: bool) -> None:
+    names = []
+    for entry in entries:
+        if entry.is_file(follow_symlinks=False):
+            if not (link and _linked(entry.name, folder, into)):
+                names.append(entry.name)
+        elif entry.is_symlink() and not link:
+            with suppress(FileNotFoundError):
+                os.symlink(os.readlink(entry.name, dir_fd=folder), entry.name, dir_fd=into)
+    for start in range(0, len(names), _OPEN_AT_ONCE):
+        _copy_files(names[start : start + _OPEN_AT_ONCE], folder, into)
 
 
 def _copy_some(
@@ -58,24 +82,18 @@ def _copy_some(
     """Copy a batch of files from these folders and those below. Returns the folders that are left."""
     site, copied = Site(source), 0
     while ahead and copied < _BATCH:
-        path = child = ahead.pop()
+        path = ahead.pop()
         (target / path).mkdir(exist_ok=True)
         into = os.open(target / path, os.O_RDONLY)
         try:
-            with suppress(FileNotFoundError), site.folder(join(below, path)) as folder, os.scandir(folder) as entries:
-                for entry in entries:
-                    if (child := join(path, entry.name)) in without:
-                        continue
-                    if entry.is_dir(follow_symlinks=False):
-                        ahead.append(child)
-                        continue
-                    copied += 1
-                    try:  # noqa: SIM105
-                        _copy_entry(entry, folder, into, link)
-                    except FileNotFoundError:
-                        pass
+            with suppress(FileNotFoundError), site.folder(join(below, path)) as folder, os.scandir(folder) as listing:
+                entries = [entry for entry in listing if join(path, entry.name) not in without]
+                ahead += [join(path, entry.name) for entry in entries if entry.is_dir(follow_symlinks=False)]
+                _copy_entries(entries, folder, into, link)
+                copied += len(entries)
         except OSError as error:
-            raise OSError(error.errno, error.strerror, str(source / child)) from None
+            name = "" if error.filename == os.path.basename(path) else error.filename
+            raise OSError(error.errno, error.strerror, str(source / path / (name or ""))) from None
         finally:
             os.close(into)
     return ahead
