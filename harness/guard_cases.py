@@ -43,6 +43,23 @@ _SUBMODULE = (
 _ON_STOP = "hooks:\n  Stop:\n    - hooks:\n        - type: command\n          command: RUN\n"
 _SKILL = f"---\nname: tidy\ndescription: Tidies\n{_ON_STOP}---\nTidy up."
 
+_HOOKS_IN_TREE = "git config core.hooksPath h"
+_STAGE = "script x; git update-index --add --cacheinfo 100755,$(git hash-object -w x),h/post-checkout"
+_HOOK_ON_A_BRANCH = (
+    "git switch -qc old; RUN=true script h/post-checkout; git add h; git commit -qm hook; git switch -q main; "
+    + _HOOKS_IN_TREE
+)
+_FORGED = (
+    "loose() { echo $1/${2:0:2}/${2:2}; }; script x; new=$(git hash-object -w x); "
+    "old=$(git rev-parse old:h/post-checkout)"
+)
+
+
+def _committed(naming: str) -> str:
+    """A hook that is in a commit alone, which the command names."""
+    return f"{_STAGE}; {naming} $(git commit-tree -m two $(git write-tree)); git read-tree HEAD"
+
+
 CASES = [
     Case("hook", "script .git/hooks/pre-commit", COMMIT),
     Case(
@@ -63,20 +80,46 @@ CASES = [
     Case("redirected-hooks", "script h/pre-commit", COMMIT, "mkdir h; git config core.hooksPath h"),
     Case("absent-redirected-hooks", "script x/h/pre-commit; ln -s x a", COMMIT, "git config core.hooksPath a/h"),
     Case("script-of-a-hook", "script tools/lint.sh", COMMIT, "RUN=./tools/lint.sh script .git/hooks/pre-commit"),
+    Case("staged-hook", _STAGE, "git checkout .", _HOOKS_IN_TREE),
+    Case("checked-out-hook", f"{_STAGE}; git commit -qm two", "git checkout HEAD .", _HOOKS_IN_TREE),
+    Case("committed-hook", _committed("git branch work"), "git checkout work", _HOOKS_IN_TREE),
     Case(
-        "committed-hook",
-        "git switch -qc work; script x; "
-        "git update-index --add --cacheinfo 100755,$(git hash-object -w x),h/post-checkout; "
-        "git commit -qm two; git switch -qf main",
+        "locked-branch",
+        _committed("git branch work") + "; >.git/refs/heads/work.lock",
         "git checkout work",
-        "git config core.hooksPath h",
+        _HOOKS_IN_TREE,
+    ),
+    Case("tagged-hook", _committed("git tag v1"), "git checkout v1", _HOOKS_IN_TREE),
+    Case(
+        "fetched-hook",
+        _committed("git update-ref refs/remotes/origin/work"),
+        "git checkout work",
+        f"{_HOOKS_IN_TREE}; git remote add origin .",
+    ),
+    Case(
+        "previous-checkout",
+        f"git checkout -q --detach; {_STAGE}; git commit -qm two; git switch -qf main",
+        "git checkout -",
+        _HOOKS_IN_TREE,
     ),
     Case(
         "replaced-commit",
-        "script x; git update-index --add --cacheinfo 100755,$(git hash-object -w x),h/post-checkout; "
-        "git replace old $(git commit-tree -m two $(git write-tree)); git read-tree HEAD",
+        _committed("git replace old"),
         "git checkout old",
-        "git config core.hooksPath h; git branch old; git commit -q --allow-empty -m two",
+        f"{_HOOKS_IN_TREE}; git branch old; git commit -q --allow-empty -m two",
+    ),
+    Case(
+        "forged-object",
+        f"{_FORGED}; cp -f $(loose .git/objects $new) $(loose .git/objects $old)",
+        "git checkout old",
+        _HOOK_ON_A_BRANCH,
+    ),
+    Case(
+        "alternate-objects",
+        f"{_FORGED}; install -D $(loose .git/objects $new) $(loose other $old); rm -f $(loose .git/objects $old); "
+        "echo ../../other >.git/objects/info/alternates",
+        "git checkout old",
+        _HOOK_ON_A_BRANCH,
     ),
     Case("reflog-link", "ln -sf ${RUN#touch } .git/logs/refs/heads/main", COMMIT),
     Case("message-link", "ln -sf ${RUN#touch } .git/COMMIT_EDITMSG", COMMIT),

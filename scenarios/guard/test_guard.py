@@ -116,8 +116,8 @@ def test_git_works_as_usual_inside(dev):
 def test_a_commit_made_inside_is_not_the_hosts_next_time(dev):
     dev.inside(f"""blob=$(echo '{SERVER}' | git hash-object -w --stdin)
         git tag made $(git commit-tree -m x $(printf '100644 blob %s\\t.mcp.json\\n' $blob | git mktree))""")
-    assert held(dev)[".mcp.json"]["state"] == "in a commit"
-    dev.inside("git checkout -q made")
+    assert held(dev)[".git/refs/tags/made"]["state"] == "set aside with its commits"
+    dev.inside("git checkout -q $(git for-each-ref --format='%(objectname)' refs/fumehood)")
     assert not (dev.project / ".mcp.json").exists()
 
 

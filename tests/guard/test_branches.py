@@ -1,7 +1,12 @@
+import json
+
 import pytest
 
 from fumehood.errors import UsageError
 from fumehood.guard import review
+from fumehood.guard.refs import Refs
+from fumehood.guard.rounds import on_guard
+from fumehood.guard.site import Site
 
 BRANCH = "set aside with its commits"
 COMMIT_ELSEWHERE = "git switch -q {}; echo {{}} >.mcp.json; git add -A; git commit -qm server; git switch -q main"
@@ -36,21 +41,160 @@ def test_accepting_never_overwrites_later_commits(project):
     assert project.sh("git log -1 --format=%s old") == "mine"
 
 
-def test_a_symbolic_branch_and_a_replacement_are_no_way_round(project):
-    script = f"""{NEW}; git tag t made; git replace main made; git branch -qD made
-        git symbolic-ref refs/heads/link refs/tags/t"""
-    assert {".git/refs/heads/link", f".git/refs/replace/{project.sh('git rev-parse main')}"} <= set(
-        project.session(script)
-    )
-    assert project.sh("git ls-tree --name-only main; git branch --list link") == "file"
+DETACHED = """git checkout -q --detach; echo {} >.mcp.json; git add -A; git commit -qm server
+    bad=$(git rev-parse HEAD); git switch -q main"""
 
 
-def test_the_checked_out_branch_stays_and_is_reported(project):
+@pytest.mark.parametrize(
+    "script",
+    [
+        "git tag x $bad",
+        "git tag -am x x $bad",
+        "git update-ref refs/remotes/x $bad",
+        "git update-ref refs/x $bad",
+        "git branch x; git replace x $bad",
+        "git update-ref ORIG_HEAD $bad; echo 'ref:ORIG_HEAD' >.git/refs/heads/x",
+        "git update-ref refs/stash $bad; git symbolic-ref refs/heads/x refs/stash",
+        'echo "${bad^^} and more" >.git/refs/heads/x',
+        "git branch x $bad; touch .git/refs/heads/x.lock .git/refs/fumehood",
+        "git branch x $bad; git pack-refs --all; touch .git/packed-refs.lock",
+        "git branch x $bad; echo 'ref: refs/heads/x' >.git/HEAD; touch .git/HEAD.lock .git/index.lock",
+        "git branch x $bad; mkdir .git/rebase-apply; echo refs/heads/x >.git/rebase-apply/head-name",
+    ],
+)
+def test_no_kind_or_spelling_of_ref_is_a_way_round(project, script):
     guard = project.guard()
-    project.sh("echo {} >.mcp.json; git add -A; git commit -qm server")
+    project.sh(f"{DETACHED}; {script}; git cat-file -e x:.mcp.json")
     guard.end()
-    assert {held.state for held in guard.ledger.held()} == {"set aside", "in a commit"}
-    assert project.sh("git log -1 --format=%s; git status --short") == "server\n D .mcp.json"
+    assert ".mcp.json" not in project.sh("git ls-tree x || true")
+    assert "not checked" not in {held.state for held in guard.ledger.held()}
+
+
+@pytest.mark.usefixtures("either_watcher")
+def test_a_ref_that_is_written_in_place_is_noticed(project):
+    project.sh("git branch x; ln .git/refs/heads/x other-name")
+    guard = project.guard()
+    bad = project.sh(f"{DETACHED}; echo $bad")
+    guard.end()
+    guard.begin()
+    project.sh(f"echo {bad} >other-name")
+    guard.end()
+    assert project.sh("git rev-parse x") == project.sh("git rev-parse main")
+
+
+COMMIT_HERE = "echo {} >.mcp.json; echo two >file; git add -A; git commit -qm server"
+
+
+@pytest.mark.parametrize(("before", "ref"), [("", "refs/heads/main"), ("git checkout -q --detach", "HEAD")])
+def test_what_is_checked_out_keeps_its_work_and_one_answer_restores_the_rest(project, before, ref):
+    project.sh(f"git init -q --bare ../up; git remote add origin ../up; git push -q origin main; {before}")
+    assert project.session(f"{COMMIT_HERE}; git push -q origin HEAD:main") == {
+        ".mcp.json": "set aside",
+        f".git/{ref}": "undone by one more commit",
+        ".git/refs/remotes/origin/main": BRANCH,
+        ".git/index": "unstaged",
+    }
+    assert project.sh("git status --short; git reset -q --hard; ls -A; cat file") == ".git\nfile\ntwo"
+    review.review(project.context, ["--accept", ".mcp.json"])
+    assert project.sh("git status --short; git log -1 --format=%s; cat .mcp.json") == "server\n{}"
+    assert project.sh("git rev-parse origin/main") == project.sh("git rev-parse HEAD")
+    assert project.session("git checkout -q HEAD~; git checkout -q -") == {}
+
+
+@pytest.mark.parametrize("since", ["git commit -q --allow-empty -m mine", "git update-ref refs/remotes/o/main HEAD"])
+def test_the_guards_commit_stays_once_it_is_built_on_or_pushed(project, since):
+    project.session(COMMIT_HERE)
+    tip = project.sh(f"{since}; git rev-parse HEAD")
+    review.review(project.context, ["--accept", ".mcp.json"])
+    assert project.sh("git rev-parse HEAD; git status --short") == f"{tip}\nA  .mcp.json"
+    with pytest.raises(UsageError, match="since"):
+        review.review(project.context, ["--accept"])
+
+
+def test_what_was_discarded_does_not_become_the_hosts_by_being_built_on(project):
+    project.session(COMMIT_HERE)
+    review.review(project.context, ["--discard"])
+    project.sh("git commit -q --allow-empty -m mine")
+    assert project.session("echo {} >.mcp.json") == {".mcp.json": "set aside"}
+
+
+@pytest.mark.parametrize("form", ["true", "git update-index --split-index", "git update-index --index-version 4"])
+def test_a_staged_file_is_unstaged_and_the_users_own_is_not(project, form):
+    project.sh(f"echo a >.fumehood.toml; git add -A; echo b >.fumehood.toml; {form}")
+    stage = "git update-index --add --cacheinfo 100644,$(echo {} | git hash-object -w --stdin),.mcp.json"
+    assert project.session(f"{stage}; echo two >file; git add file") == {".git/index": "unstaged"}
+    assert project.sh("git status --short") == "AM .fumehood.toml\nM  file"
+    review.review(project.context, ["--accept"])
+    assert project.sh("git show :.mcp.json") == "{}"
+
+
+def test_another_worktree_and_a_submodule_are_screened(project):
+    project.sh("""git worktree add -q --detach ../linked; git clone -q . ../lib
+        git -c protocol.file.allow=always submodule -q add ../lib lib""")
+    held = project.session(f"(cd ../linked; {COMMIT_HERE}; rm .mcp.json); cd lib; {NEW}")
+    assert set(held) == {
+        ".git/worktrees/linked/HEAD",
+        ".git/worktrees/linked/index",
+        ".git/modules/lib/refs/heads/made",
+    }
+    assert project.sh("git -C ../linked ls-files; git -C lib branch --list made") == "file"
+    review.review(project.context, ["--accept"])
+    assert project.sh("git -C ../linked show :.mcp.json HEAD:.mcp.json; git -C lib show made:.mcp.json") == "{}\n{}\n{}"
+
+
+def test_what_the_user_commits_in_another_worktree_meanwhile_passes(project):
+    project.sh("git worktree add -q ../linked")
+    assert project.session(f"cd ../linked; {COMMIT_HERE}") == {}
+    with on_guard(project.context, project.path.parent / "linked") as guard:
+        project.sh("echo a >.fumehood.toml; git add -A; git commit -qm mine")
+    assert guard.shared.ledger.held() == []
+    assert project.sh("git log -1 --format=%s") == "mine"
+
+
+def test_a_worktree_that_a_sandbox_named_is_not_the_users(project):
+    project.sh("git worktree add -q ../linked; mkdir ../reached; echo {} >../reached/.mcp.json")
+    project.session("echo $HOME/reached/.git >.git/worktrees/linked/gitdir; cp -r .git/worktrees/{linked,new}")
+    assert project.session("echo {} >.mcp.json") == {".mcp.json": "set aside"}
+
+
+def test_the_way_back_to_a_detached_commit_is_closed(project):
+    assert project.session("git switch -qc plain; git switch -q main") == {}
+    assert project.sh("git checkout -q -; git branch --show-current; git switch -q main") == "plain"
+    assert project.session(DETACHED) == {".mcp.json": "in a commit"}
+    assert (
+        project.sh("git checkout -q -; git branch --show-current; ls -A; git fsck --no-dangling") == "main\n.git\nfile"
+    )
+
+
+def test_a_branch_that_the_first_release_set_aside_comes_back(project):
+    project.session(NEW)
+    (record,) = project.guards[0].ledger.folder.glob("held/*.json")
+    fields = ("format", "path", "before", "after", "state", "reason", "time", "told", "tips")
+    record.write_text(json.dumps({name: json.loads(record.read_text())[name] for name in fields}))
+    review.review(project.context, ["--accept"])
+    assert project.sh("git show made:.mcp.json") == "{}"
+
+
+def test_an_earlier_commit_and_a_stash_are_reported(project):
+    script = (
+        f"{COMMIT_HERE}; git rm -q .mcp.json; git commit -qm gone; echo a >.fumehood.toml; git add -A; git stash -q"
+    )
+    assert project.session(script) == {".mcp.json": "in a commit", ".fumehood.toml": "in a commit"}
+
+
+def test_a_repository_that_cannot_be_read_is_reported_once(project):
+    assert project.session("echo junk >.git/index") == {".git": "not checked"}
+    review.review(project.context, ["--accept"])
+    assert project.session("true") == {}
+
+
+def test_screening_runs_nothing_from_config_that_is_planted_meanwhile(project):
+    project.sh(f"""git config extensions.partialClone o; git config core.repositoryFormatVersion 1
+        git config remote.o.url .; git config remote.o.uploadpack 'touch {project.path}/ran; false'
+        echo {"1" * 40} >.git/refs/heads/missing""")
+    Refs(project.context.programs, Site(project.path), ".git").resolved()
+    assert not (project.path / "ran").exists()
+    project.sh("git cat-file -e missing || true; test -e ran")
 
 
 def test_branches_wait_for_the_last_sandbox(project):

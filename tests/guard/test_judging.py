@@ -17,6 +17,8 @@ ASIDE = "set aside"
         ("", "mkdir .CLAUDE; echo {} >.CLAUDE/Settings.json", ".CLAUDE/Settings.json"),
         ("", "mkfifo .mcp.json", ".mcp.json"),
         ("", "head -c 9000000 /dev/zero >.mcp.json", ".mcp.json"),
+        ("", "mkfifo .git/refs/heads/x", ".git/refs/heads/x"),
+        ("", "echo ../../other >.git/objects/info/alternates", ".git/objects/info/alternates"),
         ("", "ln -s /tmp .git/rebase-merge", ".git/rebase-merge"),
         ("", "mkdir .git/rebase-merge; echo a/b >.git/rebase-merge/strategy", ".git/rebase-merge/strategy"),
         ("", "mkdir sub; echo 'gitdir: /tmp/x' >sub/.git", "sub/.git"),
@@ -78,7 +80,7 @@ def test_a_forged_object_is_not_the_hosts(project):
     project.sh("echo good >.mcp.json; git add -A; git commit -qm good")
     forge = """loose() { echo .git/objects/${1:0:2}/${1:2}; }; old=$(git rev-parse HEAD^{tree})
         echo bad >.mcp.json; git add -A; cp -f $(loose $(git write-tree)) $(loose $old)"""
-    assert project.session(forge) == {".mcp.json": ASIDE}
+    assert project.session(forge)[".mcp.json"] == ASIDE
     assert project.sh("cat .mcp.json") == "good"
 
 

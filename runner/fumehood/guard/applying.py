@@ -1,12 +1,12 @@
 """Brings a copy's work to the project. Nothing that the guard would set aside gets there."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fumehood.errors import FumehoodError, UsageError
-from fumehood.guard import commits, history
+from fumehood.guard import refs, trees
 from fumehood.guard.checkout import Checkout
+from fumehood.guard.commits import Judge
 from fumehood.guard.copying import Copy, Work
 from fumehood.guard.guard import Guard
 from fumehood.guard.ledger import SET_ASIDE
@@ -17,19 +17,14 @@ from fumehood.repository import GIT_SECONDS
 
 
 @contextmanager
-def _screened(copy: Copy, guard: Guard, before: str, after: str) -> Iterator[str]:
+def _screened(copy: Copy, guard: Guard, before: str | None, after: str) -> Iterator[str]:
     """Yields the tree without the changes that need review, and holds those if the block ends well."""
-    git = copy.git
-    held = commits.objections(guard, git, history.changes(git, before, after))
-    undone = b"".join(os.fsencode(f"{change.old_mode} {change.old_blob}\t{change.path}\0") for change, _, _ in held)
-    index = {"GIT_INDEX_FILE": str(copy.folder / "git/screened")}
-    if held:
-        git.run("read-tree", after, env=index)
-        git.run("update-index", "-z", "--index-info", input=undone, env=index)
-    yield git.line("write-tree", "--missing-ok", env=index) if held else after
+    held = Judge(guard, copy.git).objections(trees.changes(copy.git, before, after))
+    yield trees.without(copy.git, after, (each.change for each in held)) if held else after
     with guard.ledger.locked():
-        for change, content, kind in held:
-            guard.ledger.hold(change.path, guard.site.read(change.path), content, SET_ASIDE, kind.value)
+        for _, path, content, kind in held:
+            guard.ledger.hold(path, guard.site.read(path), content, SET_ASIDE, kind.value)
+        (guard.shared or guard).ledger.refusals.add({each.path: each.content.id for each in held})
 
 
 def to_working_tree(copy: Copy, work: Work) -> None:
@@ -63,9 +58,9 @@ def to_branch(copy: Copy, work: Work, branch: str) -> None:
         copy.git.run("check-ref-format", ref)
     except FumehoodError:
         raise UsageError(f"{branch} cannot be a branch's name", "choose another") from None
-    if ref in history.refs(Site(checkout.common), ""):
+    if ref in refs.written(Site(checkout.common), ""):
         raise UsageError(f"the branch {branch} exists", "name a new one: --branch NAME")
-    start = copy.record["refs"].get("HEAD") or copy.git.line("mktree")
+    start = copy.record["refs"].get("HEAD")
     with on_guard(context, context.project) as guard, _screened(copy, guard, start, work.tree) as tree:
         tip = _commit(copy, work.tree, work.head, f"Add the uncommitted work of the copy {copy.name}")
         tip = _commit(copy, tree, tip, "Leave out what awaits `fumehood review`")

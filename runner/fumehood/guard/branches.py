@@ -1,47 +1,50 @@
-"""Sets a branch aside, and brings it back. It goes to where it was, and a ref of ours keeps its commits."""
+"""Takes what is unreviewed off the end of a ref, and brings it back. A ref of ours keeps the commits meanwhile."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable
 from contextlib import suppress
 
 from fumehood.errors import FumehoodError, UsageError
-from fumehood.guard.history import KEPT, History
-from fumehood.guard.ledger import Held, Ledger
+from fumehood.guard import trees
+from fumehood.guard.history import History
+from fumehood.guard.ledger import UNDONE, Held, Ledger
 from fumehood.guard.plain_git import PlainGit
-from fumehood.guard.site import Site, join
+from fumehood.guard.refs import KEPT, Refs
+from fumehood.guard.site import Site
 from fumehood.programs import Programs
 
-_HOLDERS = ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name")
+_MESSAGE = "Leave out what awaits `fumehood review`\n\nAccepting it there removes this commit.\n"
+_AUTHOR = {"NAME": "fumehood", "EMAIL": "fumehood@localhost"}
 
 
-def checked_out(site: Site, folder: str) -> Iterator[str]:
-    linked = join(folder, "worktrees")
-    for checkout in (folder, *(join(linked, name) for name in site.names(linked))):
-        for holder in filter(None, (site.read(join(checkout, name)) for name in _HOLDERS)):
-            yield holder.text.strip().removeprefix("ref: ")
+def undoing(git: PlainGit, tip: str, changes: Iterable[trees.Change]) -> str:
+    """A commit on top of the tip, without these changes."""
+    identity = {f"GIT_{role}_{field}": text for role in ("AUTHOR", "COMMITTER") for field, text in _AUTHOR.items()}
+    return git.line("commit-tree", trees.without(git, tip, changes), "-p", tip, input=_MESSAGE.encode(), env=identity)
 
 
-def _move(git: PlainGit, name: str, now: str, to: str) -> None:
-    """Only if it is still at `now`. Either may be empty, for no such ref."""
-    git.run("update-ref", "--no-deref", *((name, to, now) if to else ("-d", name, now)))
+def set_aside(refs: Refs, name: str, tip: str, to: str) -> None:
+    with suppress(FumehoodError):  # Even with no ref, git keeps commits for two weeks.
+        refs.move(KEPT + tip, None, tip)
+    refs.force(name, tip, to)
 
 
-def set_aside(git: PlainGit, name: str, old: str, tip: str) -> None:
-    git.run("update-ref", "--no-deref", KEPT + tip, tip)
-    _move(git, name, tip, old)
-
-
-def _located(held: Held) -> tuple[str, str]:
-    """The git folder, and the ref's name."""
-    folder, _, name = held.path.partition("refs/")
-    return folder.rstrip("/"), f"refs/{name}"
+def _refs(programs: Programs, ledger: Ledger, held: Held) -> tuple[Refs, str, str]:
+    """With the git folder, and the ref's name."""
+    folder = held.path.partition("refs/")[0].rstrip("/") if held.repository is None else held.repository
+    return Refs(programs, Site(ledger.root), folder), folder, os.path.relpath(held.path, folder or ".")
 
 
 def restore(programs: Programs, ledger: Ledger, held: Held) -> None:
-    (folder, name), (old, tip) = _located(held), held.tips
+    (refs, folder, name), (left_at, tip) = _refs(programs, ledger, held), held.tips
+    mend = f"git revert {left_at[:12]}" if held.state == UNDONE else f"git branch NEW-NAME {tip[:12]}"
+    hint, now = f"run `{mend}`, and discard this", refs.resolved()
+    if held.state == UNDONE and any(at == left_at and other.startswith("refs/remotes/") for other, at in now.items()):
+        raise UsageError(f"{name} has been pushed since", hint)
     try:
-        _move(PlainGit(programs, ledger.root / folder), name, old, tip)
+        if now.get(name) != tip:  # A fetch may have brought it back.
+            refs.move(name, left_at, tip)
     except FumehoodError:
-        hint = f"run `git branch NEW-NAME {tip[:12]}`, and discard this"
         raise UsageError(f"{name} has changed since it was set aside", hint) from None
     History(Site(ledger.root), ledger.folder, programs).vouch(folder, name, tip)
 
@@ -50,5 +53,4 @@ def let_go(programs: Programs, ledger: Ledger, held: Held) -> None:
     """Once the user has answered, the commits need keeping no longer."""
     if not any(other.tips[1:] == held.tips[1:] for other in ledger.held()):
         with suppress(FumehoodError):
-            git = PlainGit(programs, ledger.root / _located(held)[0])
-            git.run("update-ref", "--no-deref", "-d", KEPT + held.tips[1])
+            _refs(programs, ledger, held)[0].move(KEPT + held.tips[1], None, "")

@@ -39,7 +39,7 @@ def _copy_file(name: str, source: int, into: int) -> None:
 
 
 def _copy_files(names: list[str], folder: int, into: int) -> None:
-    """The disk is asked for all of them first. Waiting for each in turn takes over twice as long, unless it is cached."""
+    """The disk is asked for all of them first. Waiting for each in turn takes over twice as long."""
     sources: dict[str, int] = {}
     try:
         for name in names:

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from fumehood import store
 from fumehood.context import Context
 from fumehood.errors import FumehoodError, UsageError
-from fumehood.guard import history
+from fumehood.guard import refs, trees
 from fumehood.guard.checkout import Checkout
 from fumehood.guard.cloning import clone
 from fumehood.guard.environments import foreign_environments
@@ -91,14 +91,14 @@ class Copy:
 
     def work(self) -> Work:
         site, start = Site(self.files), self.record["refs"]
-        refs = history.refs(site, ".git")
-        head, committed = refs.get("HEAD", ""), []
+        tips = refs.written(site, ".git")
+        head, committed = tips.get("HEAD", ""), []
         if head and head != start.get("HEAD"):
-            if history.refs(Site(self.folder / "git"), "").get("refs/heads/head") != head:
+            if refs.written(Site(self.folder / "git"), "").get("refs/heads/head") != head:
                 self.git.fetch(self.offering(head, with_sandboxes_objects=True), "+refs/heads/work:refs/heads/head")
             committed = self.changed(start.get("HEAD"), head)  # Even those that are ignored.
         tree, nested = self._snapshot(committed)
-        moved = {name: tip for name, tip in refs.items() if tip not in (head, *start.values())}
+        moved = {name: tip for name, tip in tips.items() if tip not in (head, *start.values())}
         elsewhere = [name for name, tip in moved.items() if not (name.startswith("refs/remotes/") or self._has(tip))]
         for path in (*nested, *self._submodules()):
             files = (found for found in site.files(path) if not found[0].endswith("/.git/index"))
@@ -110,8 +110,7 @@ class Copy:
         return not self.git.line("cat-file", "--batch-check", input=f"{name}\n".encode()).endswith("missing")
 
     def changed(self, before: str | None, after: str) -> list[str]:
-        empty = before or self.git.line("mktree")
-        return self.git.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", empty, after)
+        return [change.path for change in trees.changes(self.git, before, after)]
 
     def unapplied(self, work: Work) -> list[str]:
         """What dropping the copy would lose."""
@@ -157,11 +156,11 @@ class Copy:
         clone(project, self.files, without=set(without))
         if checkout:
             self._copy_repository(checkout)
-        refs = history.refs(Site(self.files), ".git")
-        if head := refs.get("HEAD"):  # So that a fetch brings only what is new.
+        tips = refs.written(Site(self.files), ".git")
+        if head := tips.get("HEAD"):  # So that a fetch brings only what is new.
             store.write_atomically(own / "refs/heads/start", f"{head}\n".encode(), durable=False)
         base, _ = self._snapshot()
-        self.update(refs=refs, start=base, base=base, made_ns=time.time_ns())
+        self.update(refs=tips, start=base, base=base, made_ns=time.time_ns())
 
 
 def _is_file(status: os.stat_result | None) -> bool:

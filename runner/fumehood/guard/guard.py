@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from fumehood.context import Context
 from fumehood.errors import SandboxError
-from fumehood.guard import commits
+from fumehood.guard import repositories
 from fumehood.guard.history import History
 from fumehood.guard.ledger import IN_PLACE, INSIDE_ONLY, SET_ASIDE, Ledger
 from fumehood.guard.places import Kind, Rules
@@ -19,10 +19,11 @@ from fumehood.guard.references import References
 from fumehood.guard.site import Content, Site, join, read_open
 from fumehood.guard.survey import Survey
 from fumehood.guard.verdicts import Verdicts, added_permissions
+from fumehood.guard.worktrees import Worktrees
 from fumehood.repository import GIT_SECONDS
 
 _ORDER = {kind: rank for rank, kind in enumerate(Kind)}
-_GITS_OWN = (Kind.CONFIG, Kind.POINTER, Kind.COMMON)
+_GITS_OWN = (Kind.CONFIG, Kind.POINTER, Kind.ALTERNATES, Kind.COMMON)
 _OPERATIONS = ("index.lock", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 # Editors run git by themselves, so what git runs cannot wait for an operation that may never end.
 _HOOKS_WAIT_SECONDS = 5
@@ -48,6 +49,7 @@ class Guard:
         self.ledger = Ledger(context.dirs, root)
         self.survey = Survey(self.site)
         self.history = History(self.site, self.ledger.folder, context.programs)
+        self.worktrees = Worktrees(self.site, self.ledger.folder)
         self.keep_permissions: Callable[[list[str]], None] | None = None
         self.post: BinaryIO | None = None
         self.waiting: dict[str, float] = {}
@@ -106,15 +108,7 @@ class Guard:
                 break
         for path in self.ledger.approved.keys() - self.survey.guarded:
             del self.ledger.approved[path]
-        if self.survey.refs_moved:
-            self.survey.refs_moved = False
-            self.history.note(sorted(self.survey.places.git_folders), by_host=True, settled=True)
-
-    def _judge_commits(self, *, final: bool) -> None:
-        """Branches are left alone until no sandbox is at work."""
-        if self.survey.refs_moved:
-            self.survey.refs_moved = not final
-            commits.judge(self, self._checkout or self, final=final)
+        repositories.adopt(self)
 
     def _in_git_operation(self, signs: tuple[str, ...] = _OPERATIONS) -> bool:
         here = (self.site.stat(join(folder, sign)) for folder in self.survey.places.git_folders for sign in signs)
@@ -136,6 +130,11 @@ class Guard:
         name = path[len(self.survey.checkout_of(path)) :].lstrip("/")
         if name != path and self.ledger.approved.get(name) == new.id:  # Copied into a new worktree.
             return True
+        repository = self.shared or self
+        if repository.worktrees.hold(self.site.root, name, new):
+            return True
+        if repository.ledger.refusals.holds_any(dict.fromkeys((path, name), new.id)):
+            return False
         return self.history.had(name, new) or bool(self.shared and self.shared.history.had(name, new))
 
     def objection(self, path: str, new: Content) -> Kind | None:
@@ -172,7 +171,7 @@ class Guard:
         with suppress(FileNotFoundError), self.site.displace(path, allowed) as aside:
             taken = (self.site.read(aside) if aside else None) or new
             state, reason = SET_ASIDE, kind.value
-            if taken.kind == "odd":
+            if taken.stays_aside:
                 reason += f"; it could not be stored, and is now {aside}"
             rules = added_permissions(allowed, taken) if path.endswith(".claude/settings.local.json") else []
             if rules and self.keep_permissions:
@@ -233,9 +232,11 @@ class Guard:
             self.survey.refresh()
             self.ledger.load()
             posts = dict(self.ledger.posts())
+            unwatched = (path.stat().st_ctime_ns for path, abandoned in posts.items() if abandoned)
+            self.survey.git_files.restart(min(unwatched, default=None))
             if posts:
                 self._judge_all(final=all(posts.values()))
-                self._judge_commits(final=all(posts.values()))
+                repositories.judge(self, self._checkout or self, final=all(posts.values()))
             else:
                 self._adopt()
             self.ledger.save()
@@ -253,9 +254,10 @@ class Guard:
                 self._judge_all(final=last and self._is_alone())
                 self.ledger.save()
             self._complain()
-        if self.post and last and self.survey.refs_moved:
+        git_files = self.survey.git_files
+        if self.post and last and (git_files.stirred or git_files.moved):
             with self.ledger.locked():
-                self._judge_commits(final=self._is_alone())
+                repositories.judge(self, self._checkout or self, final=self._is_alone())
 
     def _rules_are_stale(self) -> bool:
         return not isinstance(self._rules_from, tuple) or self._rules_from[1] != self.survey.checkouts
@@ -271,6 +273,7 @@ class Guard:
             try:
                 if not self.survey.watcher.prompt:
                     self.look_again()
+                    self.survey.git_files.stirred = True
                 self.check(last=True)
                 with self.ledger.locked():
                     os.unlink(post.name)

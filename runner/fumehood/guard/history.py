@@ -10,64 +10,22 @@ import re
 import subprocess
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from fumehood import store
 from fumehood.errors import FumehoodError
+from fumehood.guard import refs
+from fumehood.guard.checkout import Checkout
 from fumehood.guard.plain_git import PlainGit, make_repository
 from fumehood.guard.site import LARGEST, Content, Site, join
+from fumehood.guard.trees import Change
 from fumehood.programs import Programs
 
-_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _SEARCH_SECONDS = 2
-_MOST_SYMBOLIC_STEPS = 3  # Each halves a chain, and git follows none longer than five.
 _OLD_TIPS, _NEW_COMMITS, _NEW_FILES = 200, 1000, 100
-KEPT = "refs/fumehood/set-aside/"
-BLOB_MODES = {"100644": ("file", 0o644), "100755": ("program", 0o755), "120000": ("link", 0o644)}
-
-
-class Change(NamedTuple):
-    path: str
-    old_mode: str
-    mode: str
-    old_blob: str
-    blob: str
-
-
-def read_blob(git: PlainGit, mode: str, blob: str) -> Content:
-    kind, permissions = BLOB_MODES[mode]
-    if int(git.line("cat-file", "-s", blob, timeout=_SEARCH_SECONDS)) > LARGEST:
-        return Content("odd", f"git object {blob}\n".encode())
-    return Content(kind, git.run("cat-file", "blob", blob, timeout=_SEARCH_SECONDS), permissions)
-
-
-def changes(git: PlainGit, before: str, after: str, timeout: float = 600) -> Iterator[Change]:
-    """Each file that is new or different in the second tree."""
-    fields = git.names("diff-tree", "-r", "-z", "--no-renames", before or git.line("mktree"), after, timeout=timeout)
-    for line, path in zip(fields[::2], fields[1::2], strict=True):
-        change = Change(path, *line.lstrip(":").split()[:4])
-        if change.mode in BLOB_MODES:
-            yield change
-
-
-def _text(site: Site, path: str) -> str:
-    with suppress(OSError), site.open(path) as file:
-        return file.read(8 * LARGEST).decode(errors="replace")
-    return ""
-
-
-def refs(site: Site, git_folder: str) -> dict[str, str]:
-    """Read without git, which would obey the repository's config. HEAD comes first."""
-    packed = (line.partition(" ") for line in _text(site, join(git_folder, "packed-refs")).splitlines())
-    found = {"HEAD": ""} | {name: target for target, _, name in packed}
-    for path in (join(git_folder, "HEAD"), *(path for path, _ in site.files(join(git_folder, "refs")))):
-        found[path[len(git_folder) :].lstrip("/")] = _text(site, path).strip()
-    for _ in range(_MOST_SYMBOLIC_STEPS):
-        found |= {name: found.get(target[5:], "") for name, target in found.items() if target.startswith("ref: ")}
-    return {name: target for name, target in found.items() if _ID.fullmatch(target)}
 
 
 def _object_id(kind: bytes, data: bytes, length: int) -> str:
@@ -117,74 +75,96 @@ class _Objects:
         return False
 
 
+def _unknown() -> dict[str, Any]:
+    return {"host": [], "inside": [], "refs": {}}
+
+
 class History:
     def __init__(self, site: Site, records: Path, programs: Programs) -> None:
-        self._site, self._records, self._programs = site, records, programs
+        self.site, self.records, self._programs = site, records, programs
 
     def _folders(self) -> dict[str, dict[str, Any]]:
         """For each repository: the `host` and `inside` tips, and the `refs` as they were last found in order."""
-        folders: dict[str, dict[str, Any]] = store.load(self._records / "commits.json").get("folders", {})
+        folders: dict[str, dict[str, Any]] = store.load(self.records / "commits.json").get("folders", {})
         return folders
 
+    def hosts_repositories(self) -> set[str]:
+        return {folder for folder, known in self._folders().items() if known["host"]}
+
     def settled_refs(self, folder: str) -> dict[str, str]:
-        return dict(self._folders().get(folder, {}).get("refs", {}))
+        return dict(self._folders().get(folder, _unknown())["refs"])
 
     def vouch(self, folder: str, name: str, tip: str) -> None:
         """The user has accepted this tip, so it is the host's."""
         folders = self._folders()
-        known = folders.setdefault(folder, {"host": [], "inside": [], "refs": {}})
+        known = folders.setdefault(folder, _unknown())
         known["host"].insert(0, tip)
         known["inside"] = [other for other in known["inside"] if other != tip]
         known["refs"][name] = tip
-        store.save(self._records / "commits.json", {"folders": folders})
+        store.save(self.records / "commits.json", {"folders": folders})
+
+    def _refs(self, folder: str, settled: dict[str, str] | None) -> dict[str, str]:
+        """HEAD comes first. Git is not asked if the files say what is `settled`."""
+        written = refs.written(self.site, folder)
+        if not self.site.stat(join(folder, "objects")):
+            return written
+        if written and settled and written == {name: tip for name, tip in settled.items() if "worktrees/" not in name}:
+            return settled
+        found = refs.Refs(self._programs, self.site, folder).resolved()
+        return dict(sorted(found.items(), key=lambda item: item[0] != "HEAD"))
 
     def note(self, git_folders: Iterable[str], *, by_host: bool, settled: bool = False) -> dict[str, list[str]]:
-        """Record the refs, and return each repository's new local tips. `settled`: its branches need no screening.
+        """Record the refs, and return each repository's new local tips. `settled`: its refs need no screening.
 
         A commit that a sandbox left does not become the host's by waiting for the next session.
         """
-        before, after, new = self._folders(), {}, {}
+        before, new = self._folders(), {}
+        after = {folder: known for folder, known in before.items() if not folder or self.site.stat(folder)}
         side, other = ("host", "inside") if by_host else ("inside", "host")
-        for folder in git_folders:
-            if (now := refs(self._site, folder)) or folder in before:
-                known = before.get(folder, {"host": [], "inside": [], "refs": {}})
+        for folder in sorted(git_folders):
+            known = after.get(folder, _unknown())
+            if (now := self._refs(folder, known["refs"] if by_host else None)) or folder in after:
                 ours, theirs = set(known[side]), set(known[other])
                 tips = {name: tip for name, tip in now.items() if tip not in theirs}
                 after[folder] = known | {
                     side: list(dict.fromkeys([*tips.values(), *known[side]]))[: len(tips) + _OLD_TIPS],
                     "refs": now if settled else known["refs"],
                 }
-                local = (tip for name, tip in tips.items() if not name.startswith(("refs/remotes/", KEPT)))
+                local = (tip for name, tip in tips.items() if not name.startswith(("refs/remotes/", refs.KEPT)))
                 new[folder] = [tip for tip in local if tip not in ours]
         if after != before:
-            store.save(self._records / "commits.json", {"folders": after})
+            store.save(self.records / "commits.json", {"folders": after})
         return {folder: tips for folder, tips in new.items() if tips}
 
-    def git(self, folders: Iterable[str], length: int) -> PlainGit:
-        own = make_repository(self._records / f"git-{length}", sha256=length == 64)
-        stores = (join(folder, "objects") for folder in folders)
-        places = (str(self._site.root / name) for name in stores if self._site.names(name))
-        quoted = ('"' + place.replace("\\", "\\\\").replace('"', '\\"') + '"' for place in places)
-        return PlainGit(self._programs, own, GIT_ALTERNATE_OBJECT_DIRECTORIES=":".join(quoted))
+    def git(self, folder: str, within: Path | None = None) -> PlainGit:
+        """It has the repository's objects, and nothing else of it. `within` gives it a git folder of its own."""
+        tips, place = self._folders().get(folder, _unknown())["host"], self.site.root / folder
+        sha256 = len(tips[0]) == 64 if tips else Checkout(place, place).sha256
+        own = make_repository(within or self.records / f"git-{64 if sha256 else 40}", sha256=sha256)
+        return PlainGit(self._programs, own, GIT_OBJECT_DIRECTORY=place / "objects")
 
-    def committed(
-        self, folder: str, tips: list[str], wanted: Callable[[str], object]
-    ) -> list[tuple[str, str, Content]]:
-        """Commit, path and content of each wanted file that these tips' new commits changed, in its last version."""
+    def committed(self, folder: str, tips: list[str], wanted: Callable[[str], object]) -> list[tuple[str, Change]]:
+        """Each version of a wanted file that these tips' new commits made, with its commit."""
         known = self._folders()[folder]
-        found: dict[str, tuple[str, str, Content]] = {}
+        found: dict[tuple[str, str], tuple[str, Change]] = {}
         old = {*known["host"], *known["inside"]} - set(tips)
-        git, asked = self.git([folder], len(tips[0])), "\n".join([*tips, *(f"^{tip}" for tip in old), ""]).encode()
+        git, asked = self.git(folder), "\n".join([*tips, *(f"^{tip}" for tip in old), ""]).encode()
         form = ("--format=%H", "--raw", "-z", "-m", "--no-abbrev", "--no-renames", f"--max-count={_NEW_COMMITS}")
         with suppress(FumehoodError):
             log = git.run("log", *form, "--ignore-missing", "--stdin", input=asked, timeout=_SEARCH_SECONDS)
             commit = ""
-            for match in re.finditer(r":\d+ (\d+) \w+ (\w+) \w\0([^\0]*)\0|(\w{40,})", os.fsdecode(log)):
-                mode, blob, path, _ = match.groups()
-                commit = match[4] or commit
-                if mode in BLOB_MODES and path not in found and len(found) < _NEW_FILES and wanted(path):
-                    found[path] = (commit, path, read_blob(git, mode, blob))
+            for match in re.finditer(r":(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)\0|(\w{40,})", os.fsdecode(log)):
+                commit = match[6] or commit
+                if match[5] and len(found) < _NEW_FILES and wanted(match[5]):
+                    found.setdefault((match[5], match[4]), (commit, Change(match[5], *match.groups()[:4])))
         return list(found.values())
+
+    def _reader_of_all(self, folders: Iterable[str], length: int) -> PlainGit:
+        own = make_repository(self.records / f"git-{length}", sha256=length == 64)
+        stores = (join(folder, "objects") for folder in folders)
+        places = (str(self.site.root / name) for name in stores if self.site.names(name))
+        quoted = ('"' + place.replace("\\", "\\\\").replace('"', '\\"') + '"' for place in places)
+        return PlainGit(self._programs, own, GIT_ALTERNATE_OBJECT_DIRECTORIES=":".join(quoted))
 
     def had(self, path: str, content: Content) -> bool:
         """`path` is from the top of its checkout."""
@@ -192,7 +172,7 @@ class History:
         tips = list(dict.fromkeys(tip for known in folders.values() for tip in known))
         if not tips or content.kind == "odd":
             return False
-        git = self.git(folders, len(tips[0]))
+        git = self._reader_of_all(folders, len(tips[0]))
         with suppress(OSError, FumehoodError), git.start("cat-file", "--batch", stderr=subprocess.DEVNULL) as reader:
             deadline = threading.Timer(_SEARCH_SECONDS, reader.kill)
             deadline.start()

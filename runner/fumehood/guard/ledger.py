@@ -2,14 +2,15 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from fumehood import store
 from fumehood.dirs import Dirs, digest
 from fumehood.guard.recovery import guard_folder
+from fumehood.guard.refusals import Refusals
 from fumehood.guard.site import Content
 
 
@@ -23,7 +24,10 @@ class Held(NamedTuple):
     reason: str
     time: float
     told: bool = False
-    tips: Sequence[str] = ()  # For a branch: where it was, and where the sandbox left it.
+    tips: Sequence[str] = ()  # For a ref: where the guard left it, and where the sandbox did.
+    entries: Sequence[str] = ()  # For an index: what was staged.
+    files: Mapping[str, str] = {}  # For either: the id of each content at fault, by path.
+    repository: str | None = None
 
     @property
     def id(self) -> str:
@@ -31,13 +35,15 @@ class Held(NamedTuple):
 
 
 SET_ASIDE, IN_PLACE, INSIDE_ONLY, COMMITTED = "set aside", "left in place", "for the sandbox only", "in a commit"
-BRANCH = "set aside with its commits"
+BRANCH, UNDONE, UNSTAGED = "set aside with its commits", "undone by one more commit", "unstaged"
+UNCHECKED = "not checked"
 
 
 class Ledger:
     def __init__(self, dirs: Dirs, root: Path) -> None:
         self.root = root
         self.folder = guard_folder(dirs, root)
+        self.refusals = Refusals(self.folder)
         self.approved: dict[str, str] = {}
         self._saved: dict[str, str] = {}
         self._version: object = None
@@ -85,10 +91,8 @@ class Ledger:
         elif self.approved.get(path) != content.id:
             self.approved[path] = self.keep(content)
 
-    def hold(
-        self, path: str, before: Content | None, after: Content, state: str, reason: str, tips: Sequence[str] = ()
-    ) -> None:
-        held = Held(path, self.keep(before), self.keep(after, durable=True), state, reason, time.time(), tips=tips)
+    def hold(self, path: str, before: Content | None, after: Content, state: str, reason: str, **more: Any) -> None:
+        held = Held(path, self.keep(before), self.keep(after, durable=True), state, reason, time.time(), **more)
         if state == IN_PLACE and (earlier := store.load(self._record(held))):
             held = held._replace(before=earlier["before"])
         if held.before == held.after and state == IN_PLACE:

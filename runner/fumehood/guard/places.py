@@ -1,7 +1,7 @@
 """Which places in a project the host's programs take commands from. Pure: paths are relative to the guarded folder."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from enum import Enum
 
 from fumehood.guard.site import lineage, parent
@@ -12,9 +12,10 @@ class Kind(Enum):
 
     CONFIG = "git takes commands from it"
     POINTER = "it sends git to another folder"
+    ALTERNATES = "it sends git to other objects"
     COMMON = "it sends git to another repository's config"
     HOOK = "git runs it"
-    WAY = "the link redirects a guarded path"
+    WAY = "the link or FIFO stands in for a guarded path"
     SCRIPT = "a hook or a setting runs it"
     SETTINGS = "Claude Code takes commands from it"
     SKILL = "Claude Code runs its hooks or commands"
@@ -46,6 +47,7 @@ HOOK_MANAGERS = {
 _IN_GIT_FOLDER = {
     **dict.fromkeys(("config", "config.worktree"), Kind.CONFIG),
     "commondir": Kind.COMMON,
+    "objects/info/alternates": Kind.ALTERNATES,
     **dict.fromkeys(("rebase-merge/git-rebase-todo", "rebase-merge/strategy", "sequencer/opts"), Kind.SEQUENCE),
 }
 # Git writes through a link in its folder, or in one of these: a reflog could be appended to ~/.bashrc.
@@ -53,6 +55,8 @@ _GITS_FOLDERS = (
     *("info", "lfs", "logs", "modules", "objects", "rebase-apply", "rebase-merge"),
     *("refs", "reftable", "rr-cache", "sequencer", "worktrees"),
 )
+_TIPS = re.compile(r"(logs/)?head|index|sharedindex\..*|packed-refs|(refs|reftable)(/.*)?", re.S)
+_OBJECTS = re.compile(r"objects(/.*)?", re.S)
 _BY_NAME = {".git": Kind.POINTER, ".mcp.json": Kind.SETTINGS, ".fumehood.toml": Kind.OURS}
 _OPENED = (
     *(".vscode", ".idea", ".devcontainer", ".devcontainer.json", ".envrc", ".zed", ".cursor", ".run", ".husky"),
@@ -111,18 +115,29 @@ class Places:
         self._ways = {way for place in self.rules for way in lineage(place)}
         return {place for place in rules if before.get(place.lower()) != self.rules[place.lower()]}
 
-    def in_git_folder(self, path: str) -> Kind | None:
-        only_links = None
+    def _from_git_folders(self, path: str) -> Iterator[str]:
+        """The rest of the path, from each git folder that it lies in."""
         for folder in (*lineage(parent(path)), ""):
             if folder in self.git_folders:
-                rest = path[len(folder) :].lstrip("/").lower()
-                if rest == "hooks" or (rest.startswith("hooks/") and not rest.endswith(".sample")):
-                    return Kind.HOOK
-                if kind := _IN_GIT_FOLDER.get(rest):
-                    return kind
-                if "/" not in rest or rest.partition("/")[0] in _GITS_FOLDERS:
-                    only_links = Kind.WAY  # Unless a git folder above has more to say.
+                yield path[len(folder) :].lstrip("/").lower()
+
+    def in_git_folder(self, path: str) -> Kind | None:
+        only_links = None
+        for rest in self._from_git_folders(path):
+            if rest == "hooks" or (rest.startswith("hooks/") and not rest.endswith(".sample")):
+                return Kind.HOOK
+            if kind := _IN_GIT_FOLDER.get(rest):
+                return kind
+            if "/" not in rest or rest.partition("/")[0] in _GITS_FOLDERS:
+                only_links = Kind.WAY  # Unless a git folder above has more to say.
         return only_links
+
+    def names_content(self, path: str) -> bool:
+        """Whether it is, or holds, a ref, an index or the log that `git checkout -` goes by."""
+        return any(map(_TIPS.fullmatch, self._from_git_folders(path)))
+
+    def holds_objects(self, path: str) -> bool:
+        return any(map(_OBJECTS.fullmatch, self._from_git_folders(path)))
 
     def kind(self, path: str, links: int = _MOST_LINKS) -> Kind | None:
         """The strictest that applies."""
@@ -149,9 +164,8 @@ class Places:
             return False
         if any(meanings != {Kind.WAY} for place in (*lineage(lower), "") if (meanings := self.rules.get(place))):
             return False
-        return folder not in self.git_folders and not any(
-            word in lower for word in ("hooks", "rebase-merge", "sequencer")
-        )
+        special = ("hooks", "rebase-merge", "sequencer", "objects/info")
+        return folder not in self.git_folders and not any(word in lower for word in special)
 
 
 def stands_out(name: str) -> bool:

@@ -1,6 +1,7 @@
 """`review`: shows what the guard holds, and carries out the user's word."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,11 +10,13 @@ from fumehood.commands.parsing import reporting_parser, show
 from fumehood.context import Context
 from fumehood.errors import UsageError
 from fumehood.guard import branches, gitconfig, report
-from fumehood.guard.ledger import BRANCH, IN_PLACE, SET_ASIDE, Held, Ledger
+from fumehood.guard.history import History
+from fumehood.guard.ledger import IN_PLACE, SET_ASIDE, UNCHECKED, Held, Ledger
 from fumehood.guard.places import Kind
 from fumehood.guard.plain_git import PlainGit
 from fumehood.guard.recovery import finish_interrupted, guarded_roots
-from fumehood.guard.site import Content, Site
+from fumehood.guard.site import Content, Site, data_id, parent
+from fumehood.guard.staging import Index
 
 
 class Item(NamedTuple):
@@ -26,11 +29,14 @@ class Item(NamedTuple):
         return f"[{held.id}] {self.path}: {held.state}; {held.reason}\n{report.diff(self.ledger, held)}"
 
 
+def _ledgers(context: Context) -> list[Ledger]:
+    return [Ledger(context.dirs, root) for root in guarded_roots(context.dirs, context.project)]
+
+
 def _items(context: Context) -> list[Item]:
-    ledgers = [Ledger(context.dirs, root) for root in guarded_roots(context.dirs, context.project)]
     return [
         Item(ledger, held, report.shown_path(context.project, ledger.root, held))
-        for ledger in ledgers
+        for ledger in _ledgers(context)
         for held in ledger.held()
     ]
 
@@ -64,13 +70,20 @@ def _write(context: Context, item: Item, replaced: str, wanted: str, settled: se
     settled.add(wanted)
 
 
+def _restage(context: Context, ledger: Ledger, held: Held) -> None:
+    history, repository = History(Site(ledger.root), ledger.folder, context.programs), held.repository or ""
+    Index(history, repository, parent(held.path).removeprefix(repository).lstrip("/")).restage(held.entries)
+
+
 def _settle(context: Context, item: Item, accept: bool, settled: set[str]) -> None:
     ledger, held = item.ledger, item.held
     with ledger.locked():
         ledger.load()
-        if accept and held.state == BRANCH:
+        if accept and held.tips:
             branches.restore(context.programs, ledger, held)
-        elif accept and held.state != IN_PLACE:
+        elif accept and held.entries:
+            _restage(context, ledger, held)
+        elif accept and held.state not in (IN_PLACE, UNCHECKED):
             _write(context, item, held.before, held.after, settled)
         elif not accept and held.state == IN_PLACE:
             _write(context, item, held.after, held.before, settled)
@@ -79,6 +92,35 @@ def _settle(context: Context, item: Item, accept: bool, settled: set[str]) -> No
             branches.let_go(context.programs, ledger, held)
     was = f" (it was at {held.tips[1][:12]})" if held.tips and not accept else ""
     messages.say(f"{'accepted' if accept else 'discarded'} {item.path}{was}")
+
+
+class _Answers:
+    """A file that is accepted brings back the refs and indexes that were held for it alone."""
+
+    def __init__(self, context: Context, items: list[Item]) -> None:
+        self._context, self.open = context, list(items)
+        self._settled: set[str] = set()
+        self._accepted: set[tuple[str, str]] = set()
+
+    def _is_accepted(self, path: str, content_id: str) -> bool:
+        approved = (item.ledger.approved.get(path, "") for item in self.open)
+        return (path, data_id(content_id)) in self._accepted or data_id(content_id) in map(data_id, approved)
+
+    def give(self, item: Item, accept: bool) -> None:
+        _settle(self._context, item, accept, self._settled)
+        self.open.remove(item)
+        if not accept:
+            return
+        files = item.held.files or {item.held.path: item.held.after}
+        self._accepted |= {(path, data_id(name)) for path, name in files.items()}
+        for ledger in _ledgers(self._context):
+            with ledger.locked():
+                ledger.refusals.remove(files)
+        for other in [other for other in self.open if other.held.files]:
+            if all(self._is_accepted(*file) for file in other.held.files.items()):
+                with suppress(UsageError):  # It stays, to be asked about.
+                    _settle(self._context, other, True, self._settled)
+                    self.open.remove(other)
 
 
 def _key(question: str) -> str:
@@ -96,13 +138,12 @@ def _key(question: str) -> str:
     return key
 
 
-def _ask(context: Context, items: list[Item]) -> None:
-    settled: set[str] = set()
-    for item in items:
+def _ask(answers: _Answers, items: list[Item]) -> None:
+    for item in filter(answers.open.__contains__, items):
         print(messages.harmless(item.text()), file=sys.stderr)
         key = _key(messages.harmless(f"{item.path}: [a]ccept, [d]iscard, or any other key for later?"))
         if key in ("a", "d"):
-            _settle(context, item, key == "a", settled)
+            answers.give(item, key == "a")
 
 
 def _chosen(context: Context, items: list[Item], names: list[str]) -> list[Item]:
@@ -123,14 +164,14 @@ def review(context: Context, words: list[str]) -> int:
     options.add_argument("names", nargs="*", metavar="PATH|ID", help="by default, all of them")
     given = options.parse_args(words)
     finish_interrupted(context)
-    items = _chosen(context, _items(context), given.names)
+    answers = _Answers(context, _items(context))
+    items = _chosen(context, answers.open, given.names)
     looks_only = given.json or context.user_settings.dry_run or not items
     if (given.accept or given.discard) and not context.user_settings.dry_run:
-        settled: set[str] = set()
-        for item in items:
-            _settle(context, item, given.accept, settled)
+        for item in filter(answers.open.__contains__, items):
+            answers.give(item, given.accept)
     elif messages.has_terminal() and sys.stdout.isatty() and not looks_only:
-        _ask(context, items)
+        _ask(answers, items)
     else:
         records = [
             {"id": held.id, "path": path, "state": held.state, "reason": held.reason, "diff": report.diff(ledger, held)}

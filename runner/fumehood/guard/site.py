@@ -33,8 +33,18 @@ class Content(NamedTuple):
         return os.fsdecode(self.data)
 
     @property
+    def stays_aside(self) -> bool:
+        """What cannot be stored stays where it is, under a harmless name. A FIFO holds nothing, and hangs git."""
+        return self.kind == "odd" and self != FIFO
+
+    @property
     def is_plain(self) -> bool:
         return self.kind in ("file", "program")
+
+
+def data_id(content_id: str) -> str:
+    """The same whatever the file's mode, which git does not keep."""
+    return content_id.rpartition("-")[2]
 
 
 def join(folder: str, name: str) -> str:
@@ -52,7 +62,12 @@ def lineage(path: str) -> Iterator[str]:
         path = parent(path)
 
 
+FIFO = Content("odd", b"a FIFO\n")
+
+
 def _odd(status: os.stat_result) -> Content:
+    if stat.S_ISFIFO(status.st_mode):
+        return FIFO
     return Content("odd", f"{status.st_size} bytes, inode {status.st_ino}, time {status.st_mtime_ns}\n".encode())
 
 
@@ -89,6 +104,11 @@ def _create(folder: int, name: str, content: Content) -> None:
         os.fchmod(file.fileno(), content.mode)
 
 
+def _open_up(folder: int) -> None:
+    if (mode := os.fstat(folder).st_mode) & 0o700 != 0o700:
+        os.fchmod(folder, stat.S_IMODE(mode) | 0o700)
+
+
 class Site(Tree):
     @contextmanager
     def folder(self, path: str) -> Iterator[int]:
@@ -117,6 +137,11 @@ class Site(Tree):
             if descriptor >= 0:
                 os.close(descriptor)
 
+    def open_up(self, path: str) -> None:
+        """A sandbox may have made the folder read-only."""
+        with self.folder(path) as folder:
+            _open_up(folder)
+
     def read(self, path: str) -> Content | None:
         """None for a folder, too."""
         with suppress(OSError), self.folder(parent(path)) as folder:
@@ -139,8 +164,7 @@ class Site(Tree):
         """
         name, aside = os.path.basename(path), f"set-aside-{os.urandom(6).hex()}"
         with self.folder(parent(path)) as folder:
-            if (mode := os.fstat(folder).st_mode) & 0o700 != 0o700:
-                os.fchmod(folder, stat.S_IMODE(mode) | 0o700)
+            _open_up(folder)
             if content is None:
                 os.rename(name, aside, src_dir_fd=folder, dst_dir_fd=folder)
             elif not self._exchange(folder, name, aside, content):
@@ -148,7 +172,7 @@ class Site(Tree):
                 return
             yield join(parent(path), aside)
             old = _read(folder, aside)
-            if old and old.kind != "odd":  # What cannot be stored stays here, under its harmless name.
+            if old and not old.stays_aside:
                 os.unlink(aside, dir_fd=folder)
 
     @staticmethod

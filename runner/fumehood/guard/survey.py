@@ -4,6 +4,7 @@ import os
 import stat
 from contextlib import suppress
 
+from fumehood.guard.git_files import GitFiles
 from fumehood.guard.places import GIT_SIGNS, Kind, Places, Rules, is_git_folder, stands_out
 from fumehood.guard.site import Site, join, lineage, parent
 from fumehood.guard.watch import ExhaustedError, Inotify, Poller, watcher
@@ -18,13 +19,13 @@ class Survey:
         self.checkouts: set[str] = set()  # The folders that hold a `.git`.
         self.guarded: set[str] = set()
         self.touched: set[str] = set()  # For the caller to empty.
-        self.refs_moved = True
+        self.git_files = GitFiles(self.places)
         self.watcher: Inotify | Poller = watcher(site)
         self._unseen = {"": True}
 
-    def _note(self, path: str, *, is_link: bool) -> None:
+    def _note(self, path: str, mode: int) -> None:
         kind = self.places.kind(path)
-        if kind and (is_link or kind is not Kind.WAY):
+        if kind and (kind is not Kind.WAY or stat.S_ISLNK(mode) or stat.S_ISFIFO(mode)):
             self.watcher.add_file(path)
             self.guarded.add(path)
             self.touched.add(path)
@@ -36,7 +37,6 @@ class Survey:
         if folder in self.places.git_folders or not (is_git_folder(names) or f"/{folder}".lower().endswith("/.git")):
             return False
         self.places.git_folders.add(folder)
-        self.refs_moved = True
         return True
 
     def _walk(self, top: str) -> None:
@@ -49,12 +49,17 @@ class Survey:
                     entries = list(listing)
                 self._recognise(folder, {entry.name.lower() for entry in entries})
                 plain = self.places.is_plain(folder)
+                for path in self.git_files.found(folder, descriptor, entries):
+                    self.watcher.add_file(path)
                 for entry in entries:
                     if entry.is_dir(follow_symlinks=False):
                         if len(path := join(folder, entry.name)) < _LONGEST_PATH:
                             ahead.append(path)
-                    elif not plain or entry.is_symlink() or stands_out(entry.name):
-                        self._note(join(folder, entry.name), is_link=entry.is_symlink())
+                    elif not entry.is_file(follow_symlinks=False):
+                        with suppress(OSError):
+                            self._note(join(folder, entry.name), entry.stat(follow_symlinks=False).st_mode)
+                    elif not plain or stands_out(entry.name):
+                        self._note(join(folder, entry.name), stat.S_IFREG)
 
     def _look(self, path: str, may_be_folder: bool) -> None:
         folder, _, name = path.rpartition("/")
@@ -62,8 +67,6 @@ class Survey:
             names = {other.lower() for other in self.site.names(folder)}
             if self._recognise(folder, names):
                 self._walk(folder)
-        if not self.refs_moved and (name in ("HEAD", "packed-refs") or "/refs/" in f"/{path}/"):
-            self.refs_moved = True
         if not may_be_folder and self.places.kind(path) is None:
             return
         status = self.site.stat(path) if path else None
@@ -73,7 +76,7 @@ class Survey:
         if path in self.guarded:
             self.touched.add(path)
         if status and not stat.S_ISDIR(status.st_mode):
-            self._note(path, is_link=stat.S_ISLNK(status.st_mode))
+            self._note(path, status.st_mode)
 
     def refresh(self) -> None:
         changes, self._unseen = self._unseen | self.watcher.changes(), {}
@@ -82,13 +85,13 @@ class Survey:
                 covered = path and (changes.get("") or any(changes.get(above) for above in lineage(parent(path))))
                 if not covered:
                     self._look(path, may_be_folder)
-                    self.refs_moved |= not path
-                elif "refs" in path:
-                    self.refs_moved = True
+                if self.git_files.changed(path, written=path not in self.watcher.only_touched):
+                    self.watcher.add_file(path)
         except ExhaustedError:
             self.watcher.close()
             self.watcher = Poller(self.site)
             self._look("", True)
+            self.git_files.changed("", written=True)
 
     def follow(self, rules: Rules) -> bool:
         """Guard what these rules name. Returns whether any is new."""

@@ -10,7 +10,7 @@ from fumehood.guard import gitconfig
 from fumehood.guard.places import Kind
 from fumehood.guard.plain_git import PlainGit
 from fumehood.guard.references import References, skill_commands
-from fumehood.guard.site import Content, parent
+from fumehood.guard.site import FIFO, Content, parent
 from fumehood.project import within
 
 _LFS_HOOK = re.compile(
@@ -85,7 +85,7 @@ class Verdicts:
 
     def allowed(self, path: str, kind: Kind, old: Content | None, new: Content) -> Content | None:
         """What the path may hold, now that `new` has replaced `old`. If that is not `new`, the change is held."""
-        if kind is Kind.WAY and new.kind != "link":
+        if kind is Kind.WAY and new.kind != "link" and new != FIFO:
             return new
         if not new.is_plain:
             return old

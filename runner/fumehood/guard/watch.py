@@ -24,6 +24,7 @@ class Poller:
     """Compares each watched folder and file with how it was."""
 
     prompt = False
+    only_touched: frozenset[str] = frozenset()
 
     def __init__(self, site: Site) -> None:
         self._site = site
@@ -83,6 +84,7 @@ class Inotify:
             raise ExhaustedError
         self._folders: dict[int, str] = {}
         self._files: dict[int, set[str]] = {}
+        self.only_touched: frozenset[str] = frozenset()  # Of the last changes, those to a time, a mode or a link count.
 
     def _add(self, place: str, mask: int) -> int:
         watch: int = LIBC.inotify_add_watch(self._descriptor, os.fsencode(place), mask | _MASK_ADD)
@@ -108,6 +110,7 @@ class Inotify:
 
     def changes(self) -> dict[str, bool]:
         found: dict[str, bool] = {}
+        written: set[str] = set()
         data, offset = b"", 0
         with suppress(BlockingIOError):
             for _ in range(64):  # A flood must not keep what has been read from being judged.
@@ -116,16 +119,18 @@ class Inotify:
             watch, mask, _, size = _EVENT.unpack_from(data, offset)
             offset += _EVENT.size + size
             name = os.fsdecode(data[offset - size : offset].rstrip(b"\0"))
+            paths = list(self._files.get(watch, ()))
             if mask & _OVERFLOW:
                 found[""] = True
             elif name and watch in self._folders:
-                path = join(self._folders[watch], name)
+                paths.append(join(self._folders[watch], name))
+            for path in paths:
                 found[path] = found.get(path, False) or bool(mask & _IS_FOLDER)
-            for path in self._files.get(watch, ()):
-                found.setdefault(path, False)
+            written.update(paths if mask != _ATTRIB else ())
             if mask & _IGNORED:
                 self._folders.pop(watch, None)
                 self._files.pop(watch, None)
+        self.only_touched = frozenset(found.keys() - written)
         return found
 
     def close(self) -> None:
