@@ -1,5 +1,6 @@
 """How a feature joins a plan. Each feature's `amend(plan, context)` adds one part, or none if it has nothing to do."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
@@ -17,8 +18,8 @@ class Part(Protocol):
     def note(self) -> str:
         """What the agent should know of it."""
 
-    def prepare(self, context: "Context", plan: "Plan") -> None:
-        """Runs in the launcher, just before the engine starts."""
+    def prepare(self, context: "Context", plan: "Plan") -> Callable[[], None] | None:
+        """Runs in the launcher, just before the engine starts. What it returns runs just after, before the keeper."""
 
     def services(self, running: "Running") -> "list[Service]":
         """Runs in the keeper, while the container boots. Import the services here, so that launchers never do."""

@@ -67,8 +67,7 @@ def _start(context: Context, plan: Plan, lock: int) -> None:
 
         rules, options = resolve(plan)
     _prepare_state(context, plan)
-    for part in plan.parts:
-        part.prepare(context, plan)
+    unfinished = [finish for part in plan.parts if (finish := part.prepare(context, plan))]
     name = f"fumehood-{project_key(plan.project)[:-21]}-{os.urandom(4).hex()}"
     with ExitStack() as opened:
         for stale in ("ctl", "ssh", "in"):
@@ -78,6 +77,8 @@ def _start(context: Context, plan: Plan, lock: int) -> None:
         ours, theirs = (opened.enter_context(closing(end)) for end in _socket.socketpair())
         argv = container.run_arguments(plan, name, options)
         context.programs.start(argv, stdin=theirs.fileno(), stdout=theirs.fileno(), stderr=log, start_new_session=True)
+        for finish in unfinished:
+            finish()
 
         control = opened.enter_context(closing(_socket.socket(_socket.AF_UNIX)))
         control.bind(str(plan.runtime_file("ctl")))

@@ -1,6 +1,7 @@
 """Hidden files, the sandbox's own environments, and private copies."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -97,6 +98,16 @@ def test_copies_run_side_by_side_and_come_back(dev):
     (left,) = json.loads(dev.fumehood("copy", "list", "--json").stdout)
     assert (left["name"], left["unapplied"]) == ("two", ["the repository in n"])
     assert not (dev.home / "marker").exists()
+
+
+def test_a_copy_that_fails_leaves_no_container_and_the_next_is_whole(dev):
+    dev.sh("mkdir a; touch a/closed gone; chmod 0 a/closed")
+    assert f"Permission denied: '{dev.project}/a/closed'" in dev.refusal("exec", "--copy", "c", "true")
+    lab.wait_until(lambda: not dev.containers(), "the container has gone")
+    dev.sh("chmod 600 a/closed; rm gone")
+    with ThreadPoolExecutor(4) as pool:
+        seen = pool.map(lambda n: dev.inside("echo * a/*", "--copy", "c", f"--env=N={n % 2}"), range(4))
+    assert set(seen) == {"a file a/closed"}
 
 
 def test_a_copy_of_a_linked_worktree_or_of_a_plain_folder(dev):

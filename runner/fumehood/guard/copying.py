@@ -10,8 +10,10 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +23,7 @@ from fumehood.errors import FumehoodError, UsageError
 from fumehood.guard import refs, trees
 from fumehood.guard.checkout import Checkout
 from fumehood.guard.cloning import clone
-from fumehood.guard.environments import foreign_environments
+from fumehood.guard.environments import foreign_environments, is_real_folder
 from fumehood.guard.plain_git import PlainGit, make_repository
 from fumehood.guard.site import Content, Site
 from fumehood.mounts import BORROWED_OBJECTS, copy_folder
@@ -30,6 +32,7 @@ from fumehood.plan import Plan
 # A copy's files have new inodes, and keep their times and sizes. This spares git from reading them all again.
 _QUICK_STATUS = "[core]\n\tcheckStat = minimal\n\ttrustctime = false\n"
 _NEW_FILES = ("ls-files", "-z", "--others", "--exclude-standard")
+_MOUNTED = ("files", "objects")
 _NOT_COPIED = ("objects", "worktrees", "index.lock", "commondir", "gitdir", "locked", "gc.pid")
 
 
@@ -137,6 +140,12 @@ class Copy:
         ]
         site.put("config", Content("file", os.fsencode("\n".join([*lines, _QUICK_STATUS]))))
 
+    def empty(self) -> None:
+        """Of a half-made copy. The folders themselves may be mounted."""
+        store.remove_folder(self.folder / "git")
+        for path in (path for name in _MOUNTED for path in (self.folder / name).iterdir()):
+            store.remove_folder(path) if is_real_folder(path) else path.unlink()
+
     def make(self, without: list[str]) -> None:
         project = self.context.project
         checkout = Checkout.at(self.context, project)
@@ -167,7 +176,7 @@ def _is_file(status: os.stat_result | None) -> bool:
     return status is not None and status.st_mode >> 12 in (0o10, 0o12)  # Or a link.
 
 
-def ensure_copy(context: Context, plan: Plan, hidden: Sequence[str]) -> None:
+def _fill(context: Context, plan: Plan, hidden: Sequence[str]) -> None:
     name = context.settings.copy
     with store.locked(Copy(context, name).lock):
         copy = Copy(context, name)
@@ -175,14 +184,25 @@ def ensure_copy(context: Context, plan: Plan, hidden: Sequence[str]) -> None:
             if seen := [path for path in hidden if path not in copy.record["hidden"] and Site(copy.files).stat(path)]:
                 raise UsageError(f"cannot hide {seen[0]}: the copy {name} already holds it", "start a new copy")
             return
-        store.remove_folder(copy.folder)
         own = [place.name for place in foreign_environments(plan.project, plan.engine.arch)]
         try:
+            copy.empty()
             copy.record["hidden"] = list(hidden)
             copy.make([*hidden, *own])
         except (OSError, FumehoodError) as error:
-            store.remove_folder(copy.folder)
+            with suppress(OSError):
+                copy.empty()
             raise FumehoodError(f"cannot copy the project: {error}", "mend that, or leave it out with --hide") from None
+
+
+def start_copy(context: Context, plan: Plan, hidden: Sequence[str]) -> Callable[[], None]:
+    """Makes the folders to mount, and returns what fills them if they are new.
+
+    Docker syncs the disk as it makes a container, so it would wait for a copy that was made first.
+    """
+    for name in _MOUNTED:
+        store.make_private(Copy(context, context.settings.copy).folder / name)
+    return partial(_fill, context, plan, hidden)
 
 
 def copies(context: Context) -> list[Copy]:

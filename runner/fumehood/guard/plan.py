@@ -1,7 +1,7 @@
 """The guard's share of a plan: its mounts, and the part that brings its services."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -45,15 +45,16 @@ class Apart(NamedTuple):
             notes.append(f"The user has hidden these from you: {', '.join(self.hidden)}.")
         return "\n\n".join(notes)
 
-    def prepare(self, context: Context, plan: Plan) -> None:
+    def prepare(self, context: Context, plan: Plan) -> Callable[[], None] | None:
+        finish = None
         if self.hidden:
             from fumehood.guard.masks import refuse_tracked
 
             refuse_tracked(context, self.hidden)
         if self.copy:
-            from fumehood.guard.copying import ensure_copy
+            from fumehood.guard.copying import start_copy
 
-            ensure_copy(context, plan, self.hidden)
+            finish = start_copy(context, plan, self.hidden)
         for mount in plan.mounts:
             source = Path(mount.source)
             if source == empty_mask(plan.dirs, folder=False):
@@ -63,6 +64,7 @@ class Apart(NamedTuple):
             elif mount.role in ("hooks", "mask", "hidden"):
                 store.make_private(source)
         claims.stake(plan)
+        return finish
 
     def services(self, running: "Running") -> "list[Service]":
         from fumehood.guard.masks import Masks, Presence
