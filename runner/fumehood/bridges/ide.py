@@ -40,6 +40,7 @@ _OPTIONS: dict[str, Any] = {
 
 class Ide(Door):
     name = "ide"
+    is_socket_inside = False  # It is a port, which `open` chooses.
 
     def __init__(self, running: Running, extra_tools: tuple[str, ...]) -> None:
         super().__init__(running)
@@ -47,9 +48,6 @@ class Ide(Door):
         self._token = os.urandom(16).hex()
         self._port = 0
         self._config = Tree(Path(running.plan.mount("config").source))
-
-    def forward(self) -> None:
-        """That waits for `open`, where a busy port can be passed over."""
 
     def open(self) -> None:
         self._port = self._port or self._forward_port()

@@ -17,6 +17,7 @@ class Door(Service):
     """Its forward stays for the sandbox's life, since starting ssh would slow each launch. Closed, it hangs up."""
 
     most_at_once = 16
+    is_socket_inside = True
 
     def __init__(self, running: Running) -> None:
         self.running = running
@@ -26,13 +27,11 @@ class Door(Service):
         self.is_open = False
         self.visitors: set[socket.socket] = set()
         self.serve(listen(self.host_end, self.most_at_once))
-        self.forward()
+        if self.is_socket_inside:
+            running.link.forward(f"-R{self.place}:{self.host_end}")
 
     def serve(self, listener: socket.socket) -> None:
         accept_in_threads(listener, self._admit, self.most_at_once)
-
-    def forward(self) -> None:
-        self.running.link.forward(f"-R{self.place}:{self.host_end}")
 
     def open(self) -> None:
         self.is_open = True

@@ -92,5 +92,5 @@ def listen(path: Path, most: int) -> socket.socket:
     return listener
 
 
-def serve(path: Path, handle: Callable[[Lines], None], most: int = _MOST_AT_ONCE) -> None:
-    accept_in_threads(listen(path, most), lambda connection: handle(Lines(connection)), most)
+def serve(path: Path, handle: Callable[[Lines], None]) -> None:
+    accept_in_threads(listen(path, _MOST_AT_ONCE), lambda connection: handle(Lines(connection)), _MOST_AT_ONCE)
