@@ -75,6 +75,17 @@ def test_a_pack_that_is_written_in_place_is_noticed(project):
     assert shown(project) == ""
 
 
+def test_a_write_between_the_last_session_and_the_sweep_is_noticed(project):
+    guard = project.guard()
+    good, bad = project.sh(f"{NAMES} chmod +w $(loose $good); loose $good; loose $bad").split()
+    with open(project.path / good, "r+b") as leftover:
+        guard.check(last=True)
+        project.sh("sleep 0.02")
+        leftover.write((project.path / bad).read_bytes())
+    guard.end()
+    assert not (project.path / good).exists()
+
+
 def test_a_false_commit_graph_is_set_aside(project):
     trees = map(bytes.fromhex, project.sh("git rev-parse main^{tree} other^{tree}").split())
     guard = project.guard()

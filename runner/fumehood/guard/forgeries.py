@@ -8,8 +8,9 @@ import tempfile
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
+from fumehood.errors import FumehoodError
 from fumehood.guard.ledger import SET_ASIDE
 from fumehood.guard.plain_git import PlainGit
 from fumehood.guard.site import Content, join, parent
@@ -36,9 +37,11 @@ def _loose_is_true(file: BinaryIO, name: str) -> bool:
     return digest.hexdigest() == name
 
 
-def _succeeds(git: PlainGit, *words: str | Path, stdin: object = subprocess.DEVNULL) -> bool:
-    with git.start(*words, stdin=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        return process.wait() == 0
+def _succeeds(git: PlainGit, *words: str | Path, **options: Any) -> bool:
+    with git.start(*words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options) as process:
+        if process.wait() < 0:
+            raise FumehoodError(f"git {words[0]} was killed")
+        return process.returncode == 0
 
 
 class _Store:
@@ -49,12 +52,12 @@ class _Store:
     def _set_aside(self, name: str) -> None:
         path = join(self._top, name)
         aside = join(self._folder, f"set-aside-{os.urandom(6).hex()}")
-        with suppress(FileNotFoundError):
+        if self._site.stat(path):  # Or git has packed it meanwhile.
+            reason = f"it gives git other content than an id stands for. It is now {aside}; run `git fsck`"
+            self._guard.ledger.hold(path, None, Content("odd", os.fsencode(aside)), SET_ASIDE, reason)
             for folder in (self._folder, parent(path)):
                 self._site.open_up(folder)
             self._site.move(path, aside)
-            reason = f"it gives git other content than an id stands for. It is now {aside}; run `git fsck`"
-            self._guard.ledger.hold(path, None, Content("odd", os.fsencode(aside)), SET_ASIDE, reason)
 
     def check_loose(self, name: str, object_id: str) -> None:
         with suppress(OSError, zlib.error), self._site.open(join(self._top, name)) as file:
@@ -69,8 +72,8 @@ class _Store:
             true = Path(folder, "true.idx")
             try:
                 with self._site.open(index) as given, self._site.open(join(self._top, f"{stem}.pack")) as pack:
-                    git = self._guard.history.git(self._folder)
-                    if _succeeds(git, "index-pack", "-o", true, "/dev/stdin", stdin=pack):
+                    git, alone = self._guard.history.git(self._folder), {"GIT_OBJECT_DIRECTORY": folder}
+                    if _succeeds(git, "index-pack", "-o", true, "/dev/stdin", stdin=pack, env=alone):
                         wanted = true.read_bytes()
                         if given.read(len(wanted) + 1) == wanted:
                             return True

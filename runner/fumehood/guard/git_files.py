@@ -23,6 +23,7 @@ class GitFiles:
         self.stirred = self._unwatched = unwatched_since_ns is not None
         self._since_ns = (unwatched_since_ns or time.time_ns()) - _CLOCK_NS
         self._written: set[str] = set()
+        self._given: dict[str, tuple[int, int]] = {}
 
     def _watched_itself(self, path: str) -> bool:
         """A write in place raises no event in the file's folder. Loose objects are too many, and are read-only."""
@@ -55,15 +56,16 @@ class GitFiles:
             self._written.add(path)
         return self._watched_itself(path)
 
-    def objects(self, site: Site, git_folder: str) -> list[str]:
-        """The files that may have been written, from the top of `objects`.
+    def _is_suspect(self, path: str, status: os.stat_result) -> bool:
+        """Git touches a pack when it finds an object there, and packs can be huge, so there the watch decides."""
+        if path in self._given:
+            return self._given[path] != (status.st_ino, status.st_ctime_ns)
+        is_recent = status.st_ctime_ns >= self._since_ns
+        return path in self._written or (is_recent and (self._unwatched or bool(_LOOSE.fullmatch(path))))
 
-        Git touches a pack when it finds an object there, and packs can be huge. So for those the watch is believed.
-        """
+    def objects(self, site: Site, git_folder: str) -> list[str]:
+        """The files that may have been written, from the top of `objects`. Each is given once for each change."""
         top = join(git_folder, "objects")
-        return [
-            path[len(top) + 1 :]
-            for path, status in (site.files(top, depth=3) if self.stirred else ())
-            if path in self._written
-            or (status.st_ctime_ns >= self._since_ns and (self._unwatched or _LOOSE.fullmatch(path)))
-        ]
+        found = [pair for pair in (site.files(top, depth=3) if self.stirred else ()) if self._is_suspect(*pair)]
+        self._given |= {path: (status.st_ino, status.st_ctime_ns) for path, status in found}
+        return [path[len(top) + 1 :] for path, _ in found]

@@ -62,7 +62,6 @@ def judge(guard: "Guard", checkout: "Guard", *, final: bool) -> None:
     for folder in tops:
         with _or_reported(guard, folder):
             forgeries.screen(guard, folder, files.objects(guard.site, folder))
-    files.restart()
     for folder in files.moved.intersection(_TOP):
         guard.worktrees.note(folder, by_host=False)
     screenings = {folder: Screening(guard, checkout, folder, tops[folder]) for folder in tops.keys() & files.moved}
