@@ -11,11 +11,14 @@ from harness.workstation import FAKE_KEY, Workstation, plain_image
 TRUE = ["fumehood", "exec", "true"]
 STOP = ["fumehood", "stop"]
 _FILL = """
-import subprocess, sys
-git = subprocess.Popen(["git", "fast-import", "--quiet", "--force"], stdin=subprocess.PIPE, text=True)
-git.stdin.write("blob\\nmark :1\\ndata 2\\nx\\n\\n")
-git.stdin.write("commit refs/heads/main\\ncommitter D <d@example.test> 0 +0000\\ndata 0\\n")
-git.stdin.writelines(f"M 100644 :1 d{n // 2000}/e{n // 20}/f{n}\\n" for n in range(int(sys.argv[1])))
+import pathlib, subprocess, sys
+files, real = int(sys.argv[1]), sys.argv[2] == "True"
+source = b"".join(path.read_bytes() for path in sorted(pathlib.Path(subprocess.__file__).parent.glob("*.py")))
+git = subprocess.Popen(["git", "fast-import", "--quiet", "--force"], stdin=subprocess.PIPE)
+git.stdin.write(b"commit refs/heads/main\\ncommitter D <d@example.test> 0 +0000\\ndata 0\\n")
+for n in range(files):
+    text = source[(at := n * 7919 % len(source)) : at + 500 + n * 31 % 7000] if real else b"x\\n"
+    git.stdin.write(b"M 100644 inline d%d/e%d/f%d\\ndata %d\\n%s\\n" % (n // 2000, n // 20, n, len(text), text))
 git.stdin.close()
 sys.exit(git.wait())
 """
@@ -44,8 +47,9 @@ def desk(engine):
                 dev.run(name, "kill", dev.home.name)
 
 
-def fill_repository(dev, files: int, folder=None) -> None:
-    dev.run("python3", "-c", _FILL, files, cwd=folder)
+def fill_repository(dev, files: int, folder=None, *, real: bool = False) -> None:
+    """Each file is the same two bytes; or, if `real`, about 4 kB of Python's own source."""
+    dev.run("python3", "-c", _FILL, files, real, cwd=folder, timeout=600)
     dev.sh("git reset -q --hard; sleep 1; git status", cwd=folder, timeout=600)
 
 
