@@ -99,6 +99,16 @@ def _copy_some(
     return ahead
 
 
+def _spread(workers: int) -> None:
+    """Some kernels leave busy workers on one core for seconds, so each takes its own share of the cores."""
+    from multiprocessing import current_process
+
+    if sys.platform == "linux":
+        with suppress(OSError):
+            number = int(current_process().name.rpartition("-")[2])
+            os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[number % workers :: workers])
+
+
 def clone(source: Path, target: Path, *, without: Collection[str] = (), link: bool = False, below: str = "") -> None:
     """`link` makes hard links where it can, for a target that nobody will write. `below` picks a subfolder."""
     copy_some = partial(_copy_some, source, below, target, without, link)
@@ -109,7 +119,7 @@ def clone(source: Path, target: Path, *, without: Collection[str] = (), link: bo
 
     # Processes, since threads would spend their time handing over the interpreter's lock.
     workers = min(os.cpu_count() or 1, _MOST_WORKERS)
-    with ProcessPoolExecutor(workers, get_context("fork")) as pool:
+    with ProcessPoolExecutor(workers, get_context("fork"), _spread, (workers,)) as pool:
         running: set[Future[list[str]]] = set()
         while ahead or running:
             shares = max(1, 2 * workers - len(running))
