@@ -9,7 +9,7 @@ from harness.bridges_desk import PROGRAM, free_port, serve
 from harness.workstation import Workstation
 
 PACKAGES = ("openssh-server", "gnupg", "netcat-openbsd", "curl", "xvfb", "xclip", "sway", "wl-clipboard")
-MEBIBYTES, ROUNDS = 200, 5
+MEBIBYTES, ROUNDS = 500, 11
 
 
 def _rows(dev: Workstation) -> list[tuple[str, float, float, str, str]]:

@@ -52,7 +52,7 @@ def _measure(dev, world) -> list[tuple[str, float, float, str, str]]:
 
     def installs(options: str) -> list[float]:
         script = f"{install} {options} {' '.join(wheels)}"
-        rounds = [[_seconds(dev, script, flags) for flags in (_ALLOWLIST, direct)] for _ in range(5)]
+        rounds = [[_seconds(dev, script, flags) for flags in (_ALLOWLIST, direct)] for _ in range(11)]
         return [statistics.median(taken) for taken in zip(*rounds, strict=True)]
 
     launches = [statistics.median(_seconds(dev, "true", flags) for _ in range(7)) * 1000 for flags in (_KEY, direct)]

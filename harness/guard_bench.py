@@ -46,7 +46,6 @@ def _copy_and_worktree(dev: Workstation, repository: Path) -> list[float]:
         add = partial(dev.run, "git", "worktree", "add", "-q", f"../{name}", cwd=repository, timeout=600)
         # Without the sync, each would pay for writing out the one before.
         rounds.append([os.sync() or _milliseconds(work) for work in (copy, add)])
-    print(repository.name, rounds)
     return [statistics.median(taken) for taken in zip(*rounds, strict=True)]
 
 
@@ -61,6 +60,7 @@ def bench(engine: str, files: int = FILES) -> list[tuple[str, float, float, str,
         def launch(*flags: str, cwd: object = large) -> Callable[[], object]:
             return lambda: dev.fumehood("exec", *flags, "--", "true", cwd=cwd, timeout=600)
 
+        os.sync()
         launch(cwd=dev.project)()
         cold_unguarded = _milliseconds(launch("--no-guard"))
         unguarded = _milliseconds(launch("--no-guard"), 15)
