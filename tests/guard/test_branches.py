@@ -157,6 +157,17 @@ def test_a_worktree_that_a_sandbox_named_is_not_the_users(project):
     assert project.session("echo {} >.mcp.json") == {".mcp.json": "set aside"}
 
 
+def test_refs_in_a_reftable_are_screened_alike(project):
+    if "reftable" not in project.sh("rm -rf .git; git init -q --ref-format=reftable || true; ls .git || true"):
+        pytest.skip("this git has no reftable; `invoke test-newer` has one that does")
+    project.sh(f"git add -A; git commit -qm one; {NEW.replace('made', 'users').replace('{}', 'mine')}")
+    assert project.session("git switch -q users; git commit -q --allow-empty -m x; git switch -q main") == {}
+    held = project.session(f"{NEW}; {COMMIT_HERE}")
+    assert (held[".git/refs/heads/made"], held[".git/refs/heads/main"]) == (BRANCH, "undone by one more commit")
+    review.review(project.context, ["--accept"])
+    assert project.sh("git status --short; git show made:.mcp.json; git log -1 --format=%s") == "{}\nserver"
+
+
 def test_the_way_back_to_a_detached_commit_is_closed(project):
     assert project.session("git switch -qc plain; git switch -q main") == {}
     assert project.sh("git checkout -q -; git branch --show-current; git switch -q main") == "plain"

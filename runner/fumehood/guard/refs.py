@@ -49,7 +49,9 @@ class Refs:
 
     def checked_out(self) -> Iterator[str]:
         for checkout in self.checkouts():
-            yield join(checkout, "HEAD")
+            yield (head := join(checkout, "HEAD"))
+            with suppress(FumehoodError):
+                yield from os.fsdecode(self._git.run("symbolic-ref", head, timeout=_LIST_SECONDS)).split("\n")[:1]
             for holder in _HOLDERS:
                 yield _text(self._site, join(self._folder, join(checkout, holder))).strip().removeprefix("ref: ")
 
