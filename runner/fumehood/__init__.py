@@ -1,6 +1,6 @@
 """Claude Code in a container that sees one project and nothing else."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
