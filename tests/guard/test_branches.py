@@ -151,6 +151,21 @@ def test_what_the_user_commits_in_another_worktree_meanwhile_passes(project):
     assert project.sh("git log -1 --format=%s") == "mine"
 
 
+def test_two_sandboxes_cannot_vouch_for_each_other(project):
+    project.sh("git worktree add -q ../linked")
+    with on_guard(project.context, project.path.parent / "linked"):
+        assert project.session("echo {} | tee .mcp.json ../linked/.mcp.json") == {".mcp.json": "set aside"}
+
+
+def test_an_index_that_keeps_its_size_and_time_is_still_read(project):
+    project.sh("echo mine >.mcp.json; git add -A; git commit -qm mine")
+    assert project.session("touch -r .git/index .git/index") == {}
+    script = """cp -p .git/index old
+        git update-index --cacheinfo 100644,$(echo {} | git hash-object -w --stdin),.mcp.json
+        git write-tree; touch -r old .git/index; test $(stat -c %s old) = $(stat -c %s .git/index)"""
+    assert project.session(script) == {".git/index": "unstaged"}
+
+
 def test_a_worktree_that_a_sandbox_named_is_not_the_users(project):
     project.sh("git worktree add -q ../linked; mkdir ../reached; echo {} >../reached/.mcp.json")
     project.session("echo $HOME/reached/.git >.git/worktrees/linked/gitdir; cp -r .git/worktrees/{linked,new}")

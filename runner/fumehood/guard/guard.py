@@ -13,7 +13,7 @@ from fumehood.errors import SandboxError
 from fumehood.guard import repositories
 from fumehood.guard.history import History
 from fumehood.guard.ledger import IN_PLACE, INSIDE_ONLY, SET_ASIDE, Ledger
-from fumehood.guard.places import Kind, Rules
+from fumehood.guard.places import Kind, Places, Rules
 from fumehood.guard.plain_git import PlainGit
 from fumehood.guard.references import References
 from fumehood.guard.site import Content, Site, join, read_open
@@ -49,7 +49,7 @@ class Guard:
         self.ledger = Ledger(context.dirs, root)
         self.survey = Survey(self.site)
         self.history = History(self.site, self.ledger.folder, context.programs)
-        self.worktrees = Worktrees(self.site, self.ledger.folder)
+        self.worktrees = Worktrees(context.dirs, self.site, self.ledger.folder)
         self.keep_permissions: Callable[[list[str]], None] | None = None
         self.post: BinaryIO | None = None
         self.waiting: dict[str, float] = {}
@@ -131,7 +131,8 @@ class Guard:
         if name != path and self.ledger.approved.get(name) == new.id:  # Copied into a new worktree.
             return True
         repository = self.shared or self
-        if repository.worktrees.hold(self.site.root, name, new):
+        guarded_everywhere = kind is Kind.HOOK or Places().kind(name) is kind  # And not for a setting of this checkout.
+        if guarded_everywhere and repository.worktrees.hold(self.site.root, name, new):
             return True
         if repository.ledger.refusals.holds_any(dict.fromkeys((path, name), new.id)):
             return False

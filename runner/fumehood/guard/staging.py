@@ -1,6 +1,5 @@
 """A checkout's index: what a session has staged in it, and taking that out again. Git works on copies of ours."""
 
-import filecmp
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -54,12 +53,15 @@ class Index:
         store.remove_folder(self._settled)
         self._now.rename(self._settled)
 
+    def _is_as_settled(self, file: Path) -> bool:
+        return file.read_bytes() == read_small(self._settled / file.name, file.stat().st_size + 1)
+
     def _entries(self, copy: Path) -> bytes:
         return self._history.git(self._repository, copy).run("ls-files", "-z", "--stage")
 
     def staged(self) -> Iterator[Change]:
         """Since it was last in order. An entry in conflict does not count: git neither commits nor checks out one."""
-        if not self._borrow() or not any(filecmp.cmpfiles(self._now, self._settled, os.listdir(self._now), False)[1:]):
+        if not self._borrow() or all(map(self._is_as_settled, self._now.iterdir())):
             return
         now, before = self._entries(self._now), b""
         with suppress(FumehoodError):
