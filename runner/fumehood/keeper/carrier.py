@@ -10,8 +10,6 @@ from contextlib import suppress
 from fumehood import inside
 from fumehood.plan import Plan
 
-_LAST_WORDS_SECONDS = 10
-
 
 def _listen(plan: Plan) -> socket.socket | None:
     """By way of the folder's descriptor, since its path may be too long for a socket's."""
@@ -52,7 +50,7 @@ class Carrier:
                 pass
         hang_up()
 
-    def await_last_words(self) -> None:
-        """The shortcut closes before the engine has passed on what the init said."""
+    def await_engine(self, seconds: float) -> None:
+        """The shortcut closes before the engine has passed on what the init said, or removed the container."""
         if self._watch:
-            self._watch.join(_LAST_WORDS_SECONDS)
+            self._watch.join(seconds)
