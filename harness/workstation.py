@@ -199,7 +199,7 @@ class Workstation:
             lab.wait_until(lambda: not self.containers(), "the containers have gone", 90)
             for volume in self.volumes():
                 volume.remove(force=True)
-        shutil.rmtree(self.home)
+        shutil.rmtree(self.home, ignore_errors=True)  # A keeper whose start failed may still be clearing up in it.
 
 
 def _listed(ask) -> list:
