@@ -115,6 +115,8 @@ def test_a_container_on_the_shortcut_ends_with_its_daemon(dev):
 
 def test_a_host_that_was_suspended(dev):
     session = dev.session()
+    print("drowsy", file=session.stdin, flush=True)
+    assert session.stdout.readline() == "drowsy\n"  # So the shell has become `cat`.
     frozen = processes_of(dev, lambda words: words != ["cat"])  # To that, it would be Ctrl-Z.
     send(frozen, signal.SIGSTOP)
     time.sleep(2)
