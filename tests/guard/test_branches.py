@@ -142,6 +142,22 @@ def test_another_worktree_and_a_submodule_are_screened(project):
     assert project.sh("git -C ../linked show :.mcp.json HEAD:.mcp.json; git -C lib show made:.mcp.json") == "{}\n{}\n{}"
 
 
+def test_the_copy_of_a_removed_worktrees_index_goes(project):
+    def copies():
+        project.session("true")
+        return len(list(project.guards[-1].ledger.folder.rglob("index")))
+
+    project.sh("git worktree add -q ../linked")
+    assert copies() == 2
+    project.sh("git worktree remove ../linked")
+    assert copies() == 1
+
+
+def test_an_index_past_the_limit_is_reported_and_stops_no_launch(project):
+    assert project.session("truncate -s 2G .git/index") == {".git": "not checked"}
+    assert project.session("true") == {".git": "not checked"}
+
+
 def test_what_the_user_commits_in_another_worktree_meanwhile_passes(project):
     project.sh("git worktree add -q ../linked")
     assert project.session(f"cd ../linked; {COMMIT_HERE}") == {}

@@ -15,6 +15,8 @@ from fumehood.guard.rounds import on_guard
 from fumehood.guard.site import Site
 from fumehood.repository import GIT_SECONDS
 
+_IDENTITY = ("user.name", "user.email")
+
 
 @contextmanager
 def _screened(copy: Copy, guard: Guard, before: str | None, after: str) -> Iterator[str]:
@@ -43,11 +45,8 @@ def to_working_tree(copy: Copy, work: Work) -> None:
 def _commit(copy: Copy, tree: str, parent: str, message: str) -> str:
     if parent and copy.git.line("rev-parse", f"{parent}^{{tree}}") == tree:
         return parent
-    identity: dict[str, str] = {}
-    for field, fallback in (("name", "fumehood"), ("email", "fumehood@localhost")):
-        given = copy.context.programs.run(["git", "config", f"user.{field}"], timeout=GIT_SECONDS).stdout.strip()
-        identity |= {f"GIT_{role}_{field.upper()}": given or fallback for role in ("AUTHOR", "COMMITTER")}
-    return copy.git.line("commit-tree", tree, *(("-p", parent) if parent else ()), "-m", message, env=identity)
+    asked = (copy.context.programs.run(["git", "config", key], timeout=GIT_SECONDS) for key in _IDENTITY)
+    return copy.git.commit(tree, parent, message, *(answer.stdout.strip() for answer in asked))
 
 
 def to_branch(copy: Copy, work: Work, branch: str) -> None:

@@ -13,14 +13,12 @@ from fumehood.guard.refs import KEPT, Refs
 from fumehood.guard.site import Site
 from fumehood.programs import Programs
 
-_MESSAGE = "Leave out what awaits `fumehood review`\n\nAccepting it there removes this commit.\n"
-_AUTHOR = {"NAME": "fumehood", "EMAIL": "fumehood@localhost"}
+_MESSAGE = "Leave out what awaits `fumehood review`\n\nAccepting it there removes this commit."
 
 
 def undoing(git: PlainGit, tip: str, changes: Iterable[trees.Change]) -> str:
     """A commit on top of the tip, without these changes."""
-    identity = {f"GIT_{role}_{field}": text for role in ("AUTHOR", "COMMITTER") for field, text in _AUTHOR.items()}
-    return git.line("commit-tree", trees.without(git, tip, changes), "-p", tip, input=_MESSAGE.encode(), env=identity)
+    return git.commit(trees.without(git, tip, changes), tip, _MESSAGE)
 
 
 def set_aside(refs: Refs, name: str, tip: str, to: str) -> None:

@@ -10,12 +10,26 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fumehood.context import Context
+from fumehood.errors import FumehoodError
 from fumehood.guard.environments import is_real_folder
 from fumehood.guard.plain_git import PlainGit, make_repository
-from fumehood.guard.site import lineage, parent
+from fumehood.guard.site import join, lineage, parent
 from fumehood.project import within
 from fumehood.repository import named_in, outside_repository
 from fumehood.untrusted import Tree, read_small
+
+_LARGEST_INDEX = 1 << 30
+
+
+def copy_index(tree: Tree, git_folder: str, to: Path) -> None:
+    """It keeps its time, by which git tells the files that may have changed while it was written."""
+    for name in tree.names(git_folder):
+        if name.lower().partition(".")[0] == "sharedindex" or name.lower() == "index":
+            with suppress(FileNotFoundError), tree.open(join(git_folder, name)) as file:
+                if (status := os.fstat(file.fileno())).st_size > _LARGEST_INDEX:
+                    problem = f"{tree.root / git_folder / name} is larger than {_LARGEST_INDEX >> 30} GiB"
+                    raise FumehoodError(problem, "if it is damaged, delete it and run `git reset`")
+                Tree(to).write(name, file, mtime_ns=status.st_mtime_ns)
 
 
 class Checkout(NamedTuple):
@@ -38,11 +52,10 @@ class Checkout(NamedTuple):
 
     def lend_index(self, folder: Path) -> None:
         """Put its index and ignore rules into a git folder of ours."""
-        own = Tree(self.own)
-        wanted = [(own, name) for name in own.names("") if name == "index" or name.startswith("sharedindex.")]
-        for tree, name in (*wanted, (Tree(self.common), "info/exclude")):
-            with suppress(OSError), tree.open(name) as file:
-                Tree(folder).write(name, file, mtime_ns=os.fstat(file.fileno()).st_mtime_ns)
+        with suppress(OSError):
+            copy_index(Tree(self.own), "", folder)
+        with suppress(OSError), Tree(self.common).open("info/exclude") as file:
+            Tree(folder).write("info/exclude", file)
 
 
 @contextmanager

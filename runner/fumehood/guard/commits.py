@@ -15,7 +15,7 @@ from fumehood.guard import branches, trees
 from fumehood.guard.ledger import BRANCH, COMMITTED, UNDONE, UNSTAGED
 from fumehood.guard.places import Kind
 from fumehood.guard.plain_git import PlainGit
-from fumehood.guard.refs import KEPT, Refs
+from fumehood.guard.refs import KEPT, Refs, checkouts
 from fumehood.guard.site import Content, join
 from fumehood.guard.staging import Index
 from fumehood.guard.trees import Change
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _UNSCREENED = (KEPT, "refs/stash")  # Moving the stash's ref would scramble its list.
 _REPLACEMENTS = "refs/replace/"
+_REPLACES = "git would check out something else in place of what you know"
 _COMPARE_SECONDS = 60
 
 
@@ -89,17 +90,15 @@ class Screening:
     def _kind(self, name: str) -> str:
         return self._git.line("cat-file", "--batch-check=%(objecttype)", input=f"{name}^{{}}\n".encode())
 
-    def _against(self, name: str, base: str, tip: str) -> tuple[str, list[Objection]]:
-        """Why the ref may not stay: for a reason of its own, or for these files."""
-        if name.startswith(_REPLACEMENTS):
-            return "git would check out something else in place of what you know", []
+    def _against(self, base: str, tip: str) -> tuple[str, list[Objection]]:
+        """Why the tip may not stay: for a reason of its own, or for these files."""
         for before in (base, ""):  # The base may have been pruned.
             with suppress(FumehoodError):
                 return "", self._judge.objections(trees.changes(self._git, before, tip, _COMPARE_SECONDS))
         return "" if self._kind(tip) == "blob" else "its files could not be read", []
 
     def _screen_ref(self, name: str, tip: str, old: str, base: str, in_use: bool) -> None:
-        reason, found = self._against(name, base, tip)
+        reason, found = (_REPLACES, []) if name.startswith(_REPLACEMENTS) else self._against(base, tip)
         if not (reason or found):
             self._in_order.add(tip)
             return
@@ -126,7 +125,7 @@ class Screening:
         """`git checkout -` may lead to a commit that no ref names."""
         refs = Refs(self._checkout.programs, self._history.site, join(self._folder, checkout))
         if (tip := refs.tip("@{-1}")) and tip not in self._in_order:
-            found = self._against("", refs.tip("HEAD"), tip)[1]
+            found = self._against(refs.tip("HEAD"), tip)[1]
             self._report(tip, found)
             if found:
                 refs.forget_previous()
@@ -144,7 +143,7 @@ class Screening:
             known = tip == old if name.startswith(_REPLACEMENTS) else tip in self._in_order
             if tip and not known and not name.startswith(_UNSCREENED):
                 yield partial(self._screen_ref, name, tip, old, old or before.get("HEAD", ""), name in in_use)
-        for checkout in self._refs.checkouts():
+        for checkout in checkouts(self._history.site, self._folder):
             yield from (partial(self._screen_index, checkout), partial(self._screen_previous, checkout))
 
     def _report(self, commit: str, found: list[Objection]) -> None:

@@ -136,12 +136,14 @@ class History:
             store.save(self.records / "commits.json", {"folders": after})
         return {folder: tips for folder, tips in new.items() if tips}
 
+    def _empty_repository(self, sha256: bool, within: Path | None = None) -> Path:
+        return make_repository(within or self.records / f"git-{64 if sha256 else 40}", sha256=sha256)
+
     def git(self, folder: str, within: Path | None = None) -> PlainGit:
         """It has the repository's objects, and nothing else of it. `within` gives it a git folder of its own."""
         tips, place = self._folders().get(folder, _unknown())["host"], self.site.root / folder
         sha256 = len(tips[0]) == 64 if tips else Checkout(place, place).sha256
-        own = make_repository(within or self.records / f"git-{64 if sha256 else 40}", sha256=sha256)
-        return PlainGit(self._programs, own, GIT_OBJECT_DIRECTORY=place / "objects")
+        return PlainGit(self._programs, self._empty_repository(sha256, within), GIT_OBJECT_DIRECTORY=place / "objects")
 
     def committed(self, folder: str, tips: list[str], wanted: Callable[[str], object]) -> list[tuple[str, Change]]:
         """Each version of a wanted file that these tips' new commits made, with its commit."""
@@ -160,7 +162,7 @@ class History:
         return list(found.values())
 
     def _reader_of_all(self, folders: Iterable[str], length: int) -> PlainGit:
-        own = make_repository(self.records / f"git-{length}", sha256=length == 64)
+        own = self._empty_repository(sha256=length == 64)
         stores = (join(folder, "objects") for folder in folders)
         places = (str(self.site.root / name) for name in stores if self.site.names(name))
         quoted = ('"' + place.replace("\\", "\\\\").replace('"', '\\"') + '"' for place in places)

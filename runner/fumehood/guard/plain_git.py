@@ -63,6 +63,11 @@ class PlainGit:
     def line(self, *words: str | Path, **options: Any) -> str:
         return self.run(*words, **options).decode(errors="replace").strip()
 
+    def commit(self, tree: str, parent: str, message: str, name: str = "", email: str = "") -> str:
+        author = {"NAME": name or "fumehood", "EMAIL": email or "fumehood@localhost"}
+        identity = {f"GIT_{role}_{field}": text for role in ("AUTHOR", "COMMITTER") for field, text in author.items()}
+        return self.line("commit-tree", tree, *(("-p", parent) if parent else ()), "-m", message, env=identity)
+
     def fetch(self, source: Path, refspec: str) -> None:
         options = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc", "--no-write-fetch-head")
         checked = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "fetch.fsckObjects", "GIT_CONFIG_VALUE_0": "true"}

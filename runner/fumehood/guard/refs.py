@@ -36,6 +36,11 @@ def written(site: Site, git_folder: str) -> dict[str, str]:
     return {name: target for name, target in found.items() if _ID.fullmatch(target)}
 
 
+def checkouts(site: Site, git_folder: str) -> list[str]:
+    """Where each working tree has its HEAD and index, within the git folder."""
+    return ["", *(f"worktrees/{name}" for name in site.names(join(git_folder, "worktrees")))]
+
+
 class Refs:
     """This git reads the repository's config. With no hooks and no transport, that can make it run nothing."""
 
@@ -43,12 +48,8 @@ class Refs:
         self._site, self._folder = site, folder
         self._git = PlainGit(programs, site.root / folder, GIT_ALLOW_PROTOCOL="")
 
-    def checkouts(self) -> list[str]:
-        """Where each working tree has its HEAD and index, within the git folder."""
-        return ["", *(f"worktrees/{name}" for name in self._site.names(join(self._folder, "worktrees")))]
-
     def checked_out(self) -> Iterator[str]:
-        for checkout in self.checkouts():
+        for checkout in checkouts(self._site, self._folder):
             yield (head := join(checkout, "HEAD"))
             with suppress(FumehoodError):
                 yield from os.fsdecode(self._git.run("symbolic-ref", head, timeout=_LIST_SECONDS)).split("\n")[:1]
@@ -73,7 +74,7 @@ class Refs:
         with suppress(FumehoodError):
             listing = self._git.run("for-each-ref", "--format=%(refname) %(symref)", timeout=_LIST_SECONDS)
             symbolic |= {row.partition(" ")[0]: not row.endswith(" ") for row in os.fsdecode(listing).split("\n")}
-        symbolic |= {join(checkout, "HEAD"): True for checkout in self.checkouts()}
+        symbolic |= {join(checkout, "HEAD"): True for checkout in checkouts(self._site, self._folder)}
         return self._looked_up(sorted(filter(_NAME.fullmatch, symbolic), key=symbolic.__getitem__))
 
     def move(self, name: str, now: str | None, to: str) -> None:

@@ -9,9 +9,9 @@ from fumehood.errors import FumehoodError
 from fumehood.guard import forgeries
 from fumehood.guard.commits import Screening
 from fumehood.guard.ledger import UNCHECKED
-from fumehood.guard.refs import Refs
+from fumehood.guard.refs import checkouts
 from fumehood.guard.site import Content, join
-from fumehood.guard.staging import Index
+from fumehood.guard.staging import Index, forget_all_but
 from fumehood.repository import named_in
 
 if TYPE_CHECKING:
@@ -50,9 +50,11 @@ def adopt(guard: "Guard") -> None:
         guard.ledger.refusals.remove(guard.ledger.approved)
         for folder in moved.intersection(_TOP):
             guard.worktrees.note(folder, by_host=True)
-        for folder in moved.intersection(_screened(guard)):
-            for checkout in Refs(guard.programs, guard.site, folder).checkouts():
-                Index(guard.history, folder, checkout).adopt()
+        places = [(folder, checkout) for folder in _screened(guard) for checkout in checkouts(guard.site, folder)]
+        indexes = [Index(guard.history, *place) for place in places]
+        forget_all_but(guard.history, indexes)
+        for index in indexes:
+            index.adopt()
         moved.clear()
 
 

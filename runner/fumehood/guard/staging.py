@@ -9,12 +9,13 @@ from fumehood import store
 from fumehood.dirs import digest
 from fumehood.errors import FumehoodError
 from fumehood.guard import trees
+from fumehood.guard.checkout import copy_index
 from fumehood.guard.history import History
 from fumehood.guard.site import join
 from fumehood.guard.trees import Change
-from fumehood.untrusted import Tree, read_small
+from fumehood.untrusted import read_small
 
-_LARGEST = 1 << 30
+_COPIES = "indexes"
 
 
 class Index:
@@ -23,19 +24,13 @@ class Index:
         self._history, self._site, self._repository = history, history.site, repository
         self._folder = join(repository, checkout)
         self.path = join(self._folder, "index")
-        ours = history.records / "indexes" / digest(self._folder)
-        self._now, self._settled = ours / "now", ours / "settled"
+        self.copies = history.records / _COPIES / digest(self._folder)
+        self._now, self._settled = self.copies / "now", self.copies / "settled"
 
     def _borrow(self) -> bool:
         """Whether there is an index."""
         store.remove_folder(self._now)
-        ours = Tree(store.make_private(self._now))
-        for name in self._site.names(self._folder):
-            if name.lower().partition(".")[0] == "sharedindex" or name.lower() == "index":
-                with suppress(FileNotFoundError), self._site.open(join(self._folder, name)) as file:
-                    if (status := os.fstat(file.fileno())).st_size > _LARGEST:
-                        raise OSError(f"{name} is larger than {_LARGEST >> 30} GiB")
-                    ours.write(name, file, mtime_ns=status.st_mtime_ns)
+        copy_index(self._site, self._folder, store.make_private(self._now))
         return (self._now / "index").exists()
 
     def adopt(self) -> None:
@@ -43,7 +38,7 @@ class Index:
         status = self._site.stat(self.path)
         mark = f"{status.st_ino} {status.st_ctime_ns}".encode() if status else b"none"
         if mark != read_small(self._settled / "mark"):
-            with suppress(OSError):
+            with suppress(OSError, FumehoodError):
                 self._borrow()
                 (self._now / "mark").write_bytes(mark)
                 self.settle()
@@ -73,7 +68,7 @@ class Index:
                 yield Change(path, "0", mode, "0" * len(blob), blob)
 
     def _replace(self, entries: Iterable[str]) -> None:
-        """It keeps its time, by which git tells the files that may have changed while it was written."""
+        """It keeps its time, as a copy does."""
         written = (self._now / "index").stat().st_mtime_ns
         trees.stage(self._history.git(self._repository, self._now), entries)
         self._site.open_up(self._folder)
@@ -91,3 +86,9 @@ class Index:
     def restage(self, entries: Iterable[str]) -> None:
         if self._borrow():
             self._replace(entries)
+
+
+def forget_all_but(history: History, indexes: Iterable[Index]) -> None:
+    """Worktrees come and go, and each leaves a whole index among our records."""
+    for copies in set((history.records / _COPIES).glob("*")).difference(index.copies for index in indexes):
+        store.remove_folder(copies)

@@ -10,6 +10,8 @@ from contextlib import suppress
 from fumehood import inside
 from fumehood.plan import Plan
 
+_ENGINE_SECONDS = 5
+
 
 def _listen(plan: Plan) -> socket.socket | None:
     """By way of the folder's descriptor, since its path may be too long for a socket's."""
@@ -50,7 +52,7 @@ class Carrier:
                 pass
         hang_up()
 
-    def await_engine(self, seconds: float) -> None:
+    def await_engine(self) -> None:
         """The shortcut closes before the engine has passed on what the init said, or removed the container."""
         if self._watch:
-            self._watch.join(seconds)
+            self._watch.join(_ENGINE_SECONDS)

@@ -26,7 +26,6 @@ from fumehood.rendezvous import Channel
 from fumehood.start import Handover
 
 _MOST_LAUNCHERS = 1000
-_ENGINE_SECONDS = 5
 
 
 class Keeper:
@@ -41,7 +40,6 @@ class Keeper:
         self._launches = Launches(self._running, self._occupancy)
         self._answering: set[threading.Thread] = set()
         self._gone = threading.Event()
-        self._carrier: Carrier | None = None
 
     def run(self) -> None:
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -65,12 +63,11 @@ class Keeper:
         plan, link = self._running.plan, self._running.link
         firewall = Firewall(self._running, self._handover.opening_rules) if plan.has_firewall else None
         stream = socket.socket(fileno=self._handover.stream)
-        self._carrier = carrier = Carrier(plan, stream)
+        carrier = Carrier(plan, stream)
         with suppress(OSError):  # The engine may have given up already.
             stream.sendall(" ".join(firewall.rules if firewall else ["none"]).encode() + b"\n")
         services = services_for(self._running)
         if not link.open(carrier, self._launches.connected.set):
-            carrier.await_engine(_ENGINE_SECONDS)
             said = plan.runtime_file("log").read_text(errors="replace").splitlines()
             cause = [line for line in said if not line.startswith(("kex_exchange", "Connection ", "banner exchange"))]
             raise SandboxError(f"the sandbox did not start: {last_words(chr(10).join(cause))}", "run `fumehood doctor`")
@@ -107,8 +104,7 @@ class Keeper:
     def _take_down(self) -> None:
         plan, link = self._running.plan, self._running.link
         plan.runtime_file("ctl").unlink(missing_ok=True)
-        if link.close() and self._carrier:
-            self._carrier.await_engine(_ENGINE_SECONDS)  # Or our removal would race with its own.
+        link.close()
         self._end_container()
         self._occupancy.close_services()
         shutil.rmtree(plan.brief, ignore_errors=True)

@@ -59,6 +59,7 @@ class Link:
         self._ssh += ["-l", inside.LINK_ACCOUNT]
         self._expected: dict[str, queue.SimpleQueue[Lines]] = {}
         self._master: subprocess.Popen[bytes] | None = None
+        self._carrier: Carrier | None = None
         self._first_forwards: list[str] = []
         self.ended = threading.Event()
 
@@ -66,7 +67,13 @@ class Link:
         return [*self._ssh, *(f"-o{name}={value}" for name, value in options.items()), *words]
 
     def open(self, carrier: Carrier, on_connected: Callable[[], None]) -> bool:
-        """Connect, and wait for the steward. False if the sandbox did not come up."""
+        """Connect, and wait for the steward. False if the sandbox did not come up; the log then says why."""
+        self._carrier = carrier
+        if not (is_up := self._connect(carrier, on_connected)):
+            carrier.await_engine()
+        return is_up
+
+    def _connect(self, carrier: Carrier, on_connected: Callable[[], None]) -> bool:
         arrivals = self._plan.runtime_file("in")
         serve(arrivals, self._arrive)
         proxy = shlex.join([sys.executable, "-IS", "-c", _PASS_STREAM]).replace("%", "%%")
@@ -122,15 +129,14 @@ class Link:
         """Asks the far end, since the news of its death takes a while to come through the engine."""
         return self._ask_steward("ping") == ""
 
-    def close(self) -> bool:
-        """Have the steward end the sandbox. False if it did not."""
-        if self._master is None or self._master.stdin is None:
-            return False
-        self._master.stdin.close()
-        if not self.ended.wait(2):
-            self._master.kill()
-            return False
-        return True
+    def close(self) -> None:
+        """Have the steward end the sandbox."""
+        if self._carrier and self._master and self._master.stdin:
+            self._master.stdin.close()
+            if self.ended.wait(2):
+                self._carrier.await_engine()  # Or the keeper's removal would race with the engine's own.
+            else:
+                self._master.kill()
 
     def forward(self, specification: str, *, cancel: bool = False) -> None:
         """Add or remove one of ssh's -R or -L forwards. One that comes before the link is open costs no time."""
