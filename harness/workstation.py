@@ -183,6 +183,15 @@ class Workstation:
     def volumes(self) -> list:
         return self._ours(_listed(self.client.volumes.list), lambda volume: volume.attrs["Labels"] or {})
 
+    def _remove_containers(self) -> list:
+        """Returns those that were still there."""
+        for container in (left := self.containers()):
+            try:
+                container.remove(force=True)
+            except docker.errors.APIError as error:  # It may be on its way in, or out.
+                print(f"{container.short_id} is {container.status}: {error}")
+        return left
+
     def close(self) -> None:
         for process in self._started:
             if isinstance(process, pexpect.spawn):
@@ -193,10 +202,7 @@ class Workstation:
         (self.home / ".config/fumehood/config.toml").unlink(missing_ok=True)
         self.fumehood("stop", "--all", cwd="/")
         if self.user == lab.DEV or self.engine != "podman":
-            for container in self.containers():
-                with suppress(docker.errors.APIError):  # It may be on its way out.
-                    container.remove(force=True)
-            lab.wait_until(lambda: not self.containers(), "the containers have gone", 90)
+            lab.wait_until(lambda: not self._remove_containers(), "the containers have gone", 90)
             for volume in self.volumes():
                 volume.remove(force=True)
         shutil.rmtree(self.home, ignore_errors=True)  # A keeper whose start failed may still be clearing up in it.
