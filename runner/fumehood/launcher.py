@@ -16,10 +16,8 @@ _PATIENCE_SECONDS = 2
 def _warm(argv: list[str]) -> int | None:
     """Have a running keeper plan the launch. None if that takes more than joining a sandbox."""
     call = rendezvous.describe_call(argv)
-    for path in rendezvous.control_sockets(rendezvous.runtime_dir(os.environ), near=call[1]):
-        if keeper := rendezvous.Channel.to(path):
-            return session.join(keeper, call, patience=_PATIENCE_SECONDS)
-    return None
+    sockets = rendezvous.control_sockets(rendezvous.runtime_dir(os.environ), near=call[1])
+    return session.join(map(rendezvous.Channel.to, sockets), call, patience=_PATIENCE_SECONDS)
 
 
 def main() -> None:

@@ -7,7 +7,8 @@ A message is a tuple that starts with its kind:
 
     launcher                     keeper
     launch BUILD CALL        ->
-                             <-  cold | elsewhere SOCKET | session SSH_ARGV HAS_TERMINAL RELAYS_TYPING
+                             <-  stranger  (of another BUILD) | cold | elsewhere SOCKET
+                             <-  session SSH_ARGV HAS_TERMINAL RELAYS_TYPING
     signal NAME              ->
                              <-  say TEXT | stderr BYTES | stopped | afterwards FUNCTION ARGUMENT
                              <-  exit STATUS | failed PROBLEM HINT | unstarted PROBLEM HINT

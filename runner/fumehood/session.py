@@ -12,6 +12,7 @@ from fumehood.errors import NotStartedError, SandboxError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
 _PASSED_ON = {getattr(_signal, name): name for name in ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGTSTP", "SIGUSR1")}
@@ -22,17 +23,25 @@ _DRAIN_SECONDS = 0.05
 _LAST_WORD_SECONDS = 5
 
 
-def join(keeper: rendezvous.Channel, call: tuple[Any, ...], patience: float | None = None) -> int | None:
-    """Run the call's command and return its exit status, or None if no running sandbox will take it."""
-    keeper.send("launch", rendezvous.BUILD, tuple(call))
-    kind, *details = keeper.receive() if select.select([keeper], [], [], patience)[0] else ("silent",)
-    if kind == "session":
-        return _Session(keeper, *details).run()
-    keeper.close()
-    if kind == "elsewhere" and (other := rendezvous.Channel.to(details[0])):
-        return join(other, call, patience)
-    if kind == "unstarted" and patience is None:
-        raise NotStartedError(*details)
+def join(
+    keepers: Iterable[rendezvous.Channel | None], call: tuple[Any, ...], patience: float | None = None
+) -> int | None:
+    """Run the call's command and return its exit status, or None if no running sandbox will take it.
+
+    The first keeper of this build decides. Those of another are there for a while after an upgrade.
+    """
+    for keeper in filter(None, keepers):
+        keeper.send("launch", rendezvous.BUILD, tuple(call))
+        kind, *details = keeper.receive() if select.select([keeper], [], [], patience)[0] else ("silent",)
+        if kind == "session":
+            return _Session(keeper, *details).run()
+        keeper.close()
+        if kind == "elsewhere":
+            return join([rendezvous.Channel.to(details[0])], call, patience)
+        if kind == "unstarted" and patience is None:
+            raise NotStartedError(*details)
+        if kind != "stranger":
+            break
     return None
 
 

@@ -97,7 +97,7 @@ def launch(context: Context, words: list[str]) -> int:
     if plan.unmounted_repository:
         folder = plan.unmounted_repository
         messages.say(f"git will not work inside: .git names {folder}, which does not name this project back")
-    return lifecycle.with_keeper(context, plan, lambda keeper: session.join(keeper, context.call))
+    return lifecycle.with_keeper(context, plan, lambda keeper: session.join([keeper], context.call))
 
 
 def offer_packages(context: Context, names: list[str]) -> None:

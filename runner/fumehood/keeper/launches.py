@@ -33,10 +33,10 @@ class Launches:
         self.started = threading.Event()  # The firewall and the services are too; or `failure` says why not.
         self.failure: FumehoodError | None = None
 
-    def _plan(self, stamp: Any, call: Any) -> tuple[Context, Plan, Request] | None:
+    def _plan(self, call: Any) -> tuple[Context, Plan, Request] | None:
         """None for whatever the launcher must do itself: other commands, questions, and reporting errors."""
         with suppress(FumehoodError, OSError):
-            if stamp == BUILD and (context := Context(Call(*call))).words.command in LAUNCHES:
+            if (context := Context(Call(*call))).words.command in LAUNCHES:
                 plan = plan_for(context)
                 if not (context.settings.dry_run or consent.root_to_offer(context) or consent.unseen(context, plan)):
                     return context, plan, request.make_request(context, plan)
@@ -49,7 +49,9 @@ class Launches:
         return not self.failure
 
     def serve(self, launcher: Channel, stamp: Any, call: Any) -> None:
-        planned = self._plan(stamp, call)
+        if stamp != BUILD:
+            return launcher.send("stranger")
+        planned = self._plan(call)
         if planned is None:
             return launcher.send("cold")
         context, plan, wanted = planned
