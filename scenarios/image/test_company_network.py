@@ -36,6 +36,23 @@ def pin(company, name, content):
 
 
 @pytest.mark.parametrize("employee", ON_BOTH, indirect=True)
+def test_what_an_interrupted_build_left_goes_with_the_next_and_another_users_stays(company, employee):
+    owner = employee.run("python", "-c", "from fumehood.context import Context; print(Context.here().dirs.owner)")
+    ours, theirs = (f"fumehood-build-{who}-{os.urandom(6).hex()}" for who in (owner.stdout.strip(), "0" * 8))
+    employee.fumehood("update", company.publish_claude("9.5.0"))
+    for name in (ours, theirs):
+        employee.ask("create", f"--name={name}", employee.image)
+    try:
+        listed = employee.fumehood("clean", "--list").stdout
+        assert ours in listed and theirs not in listed
+        employee.fumehood("update", company.publish_claude("9.5.1"))
+        left = employee.ask("ps", "--all", "--format={{.Names}}")
+        assert theirs in left and ours not in left
+    finally:
+        employee.ask("rm", "--force", ours, theirs, check=None)
+
+
+@pytest.mark.parametrize("employee", ON_BOTH, indirect=True)
 def test_update_verifies_records_and_spares_a_running_sandbox(company, employee):
     shipped = employee.current()
     company.publish_claude("9.0.1", lie=True)

@@ -1,4 +1,4 @@
-"""`clean`: lists and deletes what fumehood stored. In the engines, it touches only what carries our label."""
+"""`clean`: lists and deletes what fumehood stored. In the engines, it touches only what is marked as ours."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -12,6 +12,7 @@ from fumehood.commands.parsing import reporting_parser, show
 from fumehood.context import Context
 from fumehood.engine import LABEL, Engine, labels_of, working_engines
 from fumehood.errors import FumehoodError, UsageError
+from fumehood.image.containers import build_containers
 from fumehood.image.ledger import ledger_file
 from fumehood.settings.values import show_size
 
@@ -46,6 +47,8 @@ def _in_engine(context: Context, engine: Engine) -> Iterator[Stored]:
             running = item.get("State", {}).get("Running", False)
             yield Stored(what, project, engine, kind, item["Name"].lstrip("/"), running)
     built = store.load(ledger_file(context.dirs, engine.name)).get("made", [])
+    for name in build_containers(engine, context.dirs) if built else ():
+        yield Stored("build container", "", engine, "container", name)
     for volume in engine.labelled("volume", {f"{LABEL}.downloads": "true"}) if built else ():
         yield Stored("downloads", "", engine, "volume", volume["Name"])
     for ref in reversed(built):

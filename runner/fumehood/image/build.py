@@ -11,6 +11,7 @@ from fumehood.dirs import digest
 from fumehood.errors import UsageError
 from fumehood.image.builder import Builder
 from fumehood.image.choices import Choices
+from fumehood.image.containers import build_containers
 from fumehood.image.ledger import Ledger
 from fumehood.image.log import Log
 from fumehood.image.spec import NO_EXTRAS, ImageSpec, files_under, image_spec
@@ -79,6 +80,8 @@ def _build(context: Context, spec: ImageSpec, ledger: Ledger) -> Log:
     for kind in recipe.extras.packages:
         if not can_install(kind, recipe.toolchains):
             say(f"leaving out your {kind} packages, since this image has no {INSTALLERS[kind][0]}")
+    for left_over in build_containers(engine, context.dirs):
+        engine.remove_container(left_over)
     stages = image_stages(spec, engine.arch)
     builder = Builder(context, recipe, ledger.made)
     say(f"building {spec.ref} with {engine.name}; the log is {builder.log.path}")

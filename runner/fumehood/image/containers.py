@@ -1,12 +1,14 @@
 """The containers that a build works in. They end when this process does, however it ends."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fumehood.context import Context
-from fumehood.engine import LABEL, rlimit_options
+from fumehood.dirs import Dirs
+from fumehood.engine import LABEL, Engine, rlimit_options
 from fumehood.errors import BuildError
 from fumehood.image.downloads import CA_VARIABLES, PROXY_VARIABLES, ca_bundle, cargo_config, download_variables, npmrc
 
@@ -22,13 +24,24 @@ def task_variables(context: Context) -> dict[str, str]:
     return {**download_variables(context), **ca, "HOME": "/tmp/home", "LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1"}
 
 
+def _prefix(dirs: Dirs) -> str:
+    """The name says whose it is. A label would pass into the image, and from there to every sandbox."""
+    return f"fumehood-build-{dirs.owner}-"
+
+
+def build_containers(engine: Engine, dirs: Dirs) -> list[str]:
+    """This user's. One whose client is killed before it starts does not go by itself, and holds on to its image."""
+    names = engine.run("ps", "--all", "--format={{.Names}}", f"--filter=name={_prefix(dirs)}").stdout.split()
+    return [name for name in names if re.fullmatch(_prefix(dirs) + "[0-9a-f]{12}", name)]
+
+
 @contextmanager
 def build_container(context: Context, image: str, *, writes: str = "") -> Iterator[str]:
     """Run the image, and yield the container's name.
 
     The downloads are read-only, except in the container that `writes` a folder there, which goes when it ends.
     """
-    engine, name = context.engine, f"fumehood-build-{os.urandom(6).hex()}"
+    engine, name = context.engine, f"{_prefix(context.dirs)}{os.urandom(6).hex()}"
     files = {
         _CA_FILE: ca_bundle(context),
         "/tmp/home/.npmrc": npmrc(context),
