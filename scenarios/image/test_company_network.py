@@ -35,7 +35,8 @@ def pin(company, name, content):
     return f"--pin={name}={URL}/pins/{name}#sha256={hashlib.sha256(content).hexdigest()}"
 
 
-@pytest.mark.parametrize("employee", ON_BOTH, indirect=True)
+@pytest.mark.nightly
+@pytest.mark.parametrize("employee", lab.ENGINES, indirect=True)
 def test_what_an_interrupted_build_left_goes_with_the_next_and_another_users_stays(company, employee):
     owner = employee.run("python", "-c", "from fumehood.context import Context; print(Context.here().dirs.owner)")
     ours, theirs = (f"fumehood-build-{who}-{os.urandom(6).hex()}" for who in (owner.stdout.strip(), "0" * 8))
@@ -49,7 +50,8 @@ def test_what_an_interrupted_build_left_goes_with_the_next_and_another_users_sta
         left = employee.ask("ps", "--all", "--format={{.Names}}")
         assert theirs in left and ours not in left
     finally:
-        employee.ask("rm", "--force", ours, theirs, check=None)
+        for name in (ours, theirs):  # Given both, podman removes neither if one has gone.
+            employee.ask("rm", "--force", name, check=None)
 
 
 @pytest.mark.parametrize("employee", ON_BOTH, indirect=True)
